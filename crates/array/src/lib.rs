@@ -1,0 +1,1 @@
+//! Vortex array trees, the decoder and compressor interfaces, and the plain encodings.

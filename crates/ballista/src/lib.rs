@@ -1,0 +1,1 @@
+//! Vortex tables on a Ballista cluster.

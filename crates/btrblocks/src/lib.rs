@@ -1,0 +1,1 @@
+//! Chooses a cascade of Vortex encodings for Arrow data.

@@ -1,0 +1,1 @@
+//! Pooled, aligned and lazily read buffers, and row masks.

@@ -1,0 +1,1 @@
+//! The vortical command line.

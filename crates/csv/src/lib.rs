@@ -1,0 +1,1 @@
+//! Parallel CSV reading and writing for Arrow, with whole-file type inference.

@@ -1,0 +1,1 @@
+//! Vortex as a DataFusion file format.

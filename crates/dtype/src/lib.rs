@@ -1,0 +1,1 @@
+//! Vortex logical types and scalars, and their mapping to Arrow.

@@ -1,0 +1,1 @@
+//! ALP and ALP-RD float encodings for Vortex arrays.

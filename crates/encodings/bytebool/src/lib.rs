@@ -1,0 +1,1 @@
+//! Byte-per-value boolean encoding for Vortex arrays.

@@ -1,0 +1,1 @@
+//! Timestamps split into days, seconds and subseconds for Vortex arrays.

@@ -1,0 +1,1 @@
+//! Decimals split into integer parts for Vortex arrays.

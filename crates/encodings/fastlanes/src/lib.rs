@@ -1,0 +1,1 @@
+//! FastLanes bit-packing, frame of reference, delta and run-length encodings for Vortex arrays.

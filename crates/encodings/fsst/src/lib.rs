@@ -1,0 +1,1 @@
+//! FSST string encoding for Vortex arrays.

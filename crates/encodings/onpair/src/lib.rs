@@ -1,0 +1,1 @@
+//! OnPair string encoding for Vortex arrays.

@@ -1,0 +1,1 @@
+//! Pcodec number encoding for Vortex arrays.

@@ -1,0 +1,1 @@
+//! Run-end encoding for Vortex arrays.

@@ -1,0 +1,1 @@
+//! Arithmetic sequence encoding for Vortex arrays.

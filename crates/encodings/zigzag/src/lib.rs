@@ -1,0 +1,1 @@
+//! Zigzag integer encoding for Vortex arrays.

@@ -1,0 +1,1 @@
+//! Zstandard encoding for Vortex arrays.

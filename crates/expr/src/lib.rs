@@ -1,0 +1,1 @@
+//! Filters for Vortex scans: parsing, binding and pruning.

@@ -1,0 +1,1 @@
+//! The Vortex file container: footer, segments, checksums and the streaming writer.

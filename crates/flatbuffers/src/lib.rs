@@ -1,0 +1,1 @@
+//! FlatBuffers tables of the Vortex file format.

@@ -1,0 +1,1 @@
+//! Local files, object stores and thread pools for Vortex scans and writes.

@@ -1,0 +1,1 @@
+//! The Vortex layout tree and its zone maps.

@@ -1,0 +1,1 @@
+//! The Vortex scan core: splits, pushdown and random access, without IO.

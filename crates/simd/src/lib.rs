@@ -1,0 +1,1 @@
+//! Run-time CPU dispatch and shared block kernels.

@@ -1,0 +1,1 @@
+//! Read, write and query Vortex columnar files as Arrow.
