@@ -1,0 +1,123 @@
+//! Tests on decoded numbers. Every primitive is tested as the unsigned integer of its bits.
+
+use arrow_buffer::{BooleanBuffer, i256};
+use vortical_dtype::PType;
+use vortical_simd::{dispatch, test_word};
+
+use crate::{Integer, RangeSet, Test, match_word};
+
+/// Up to this many ranges are each tested in a vector pass; more are searched.
+const MOST_PASSES: usize = 6;
+
+/// The key of a float with these bits and this width in bytes: its rank in the IEEE 754 total order, with +0.0 at
+/// 0 and -0.0 at -1. Given a key, the function returns the bits, sign-extended.
+#[inline]
+pub fn float_key(bits: u64, width: usize) -> i64 {
+    let unused = 64 - 8 * width as u32;
+    let signed = (bits << unused) as i64 >> unused;
+    signed ^ (signed >> 63 & i64::MAX >> unused)
+}
+
+/// A test prepared for one type of number.
+pub(super) enum NumberTest<'a> {
+    /// Ascending inclusive ranges of bits. The last may wrap around.
+    Bits {
+        width: usize,
+        ranges: Vec<(u64, u64)>,
+    },
+    Table {
+        ptype: PType,
+        table: &'a BooleanBuffer,
+    },
+    Decimal {
+        width: usize,
+        test: &'a Test,
+    },
+}
+
+impl<'a> NumberTest<'a> {
+    /// `ptype` is `None` for decimals of `width` bytes.
+    pub(super) fn new(test: &'a Test, ptype: Option<PType>, width: usize) -> Self {
+        match (test, ptype) {
+            (Test::Keys(keys), Some(ptype)) => Self::Bits { width, ranges: bit_ranges(keys, ptype) },
+            (Test::Table(table), Some(ptype)) => Self::Table { ptype, table },
+            (_, Some(_)) => Self::Bits { width, ranges: Vec::new() },
+            (_, None) => Self::Decimal { width, test },
+        }
+    }
+
+    /// Clears the bits of the values, given as aligned bytes, that fail.
+    pub(super) fn retain(&self, values: &[u8], words: &mut [u64]) {
+        match *self {
+            Self::Bits { width, ref ranges } => match_word!(width, T => {
+                let values: &[T] = bytemuck::cast_slice(values);
+                let within = |(low, high): (u64, u64)| {
+                    let (low, span) = (T::from_bits(low), T::from_bits(high.wrapping_sub(low)));
+                    move |value: T| value.wrapping_sub(low) <= span
+                };
+                if ranges.len() > MOST_PASSES {
+                    return retain_each(values, words, |value| {
+                        let after = ranges.partition_point(|range| range.0 <= value.to_bits());
+                        within(ranges[after.checked_sub(1).unwrap_or(ranges.len() - 1)])(value)
+                    });
+                }
+                dispatch!(for (word, values) in words.iter_mut().zip(values.chunks(64)) {
+                    if *word != 0 {
+                        let mut passing = 0;
+                        for &range in ranges {
+                            passing |= test_word(values, within(range));
+                        }
+                        *word &= passing;
+                    }
+                })
+            }),
+            Self::Table { ptype, table } => match_word!(ptype.width(), T => {
+                let limit = table.len().min((T::MAX >> u8::from(ptype.is_signed())).to_bits().saturating_add(1) as usize);
+                retain_each(bytemuck::cast_slice(values), words, |code: T| (code as usize) < limit && table.value(code as usize))
+            }),
+            Self::Decimal { width: 16, test } => {
+                retain_each(bytemuck::cast_slice(values), words, |value| test.passes_key(i256::from_i128(value)))
+            }
+            Self::Decimal { test, .. } => {
+                retain_each(values.as_chunks().0, words, |value| test.passes_key(i256::from_le_bytes(value)))
+            }
+        }
+    }
+}
+
+fn retain_each<T: Copy>(values: &[T], words: &mut [u64], passes: impl Fn(T) -> bool) {
+    for (word, values) in words.iter_mut().zip(values.chunks(64)).filter(|(word, _)| **word != 0) {
+        *word &= test_word(values, &passes);
+    }
+}
+
+fn bit_ranges(keys: &RangeSet<i256>, ptype: PType) -> Vec<(u64, u64)> {
+    let all_bits = u64::MAX >> (64 - 8 * ptype.width());
+    let highest = if ptype.is_unsigned() { all_bits } else { all_bits >> 1 };
+    let mut ranges: Vec<_> = keys.inclusive(0, highest.into()).map(|(low, high)| (low as u64, high as u64)).collect();
+    if !ptype.is_unsigned() {
+        let float_bits = |key: i128| float_key(key as u64, ptype.width()) as u64 & all_bits;
+        ranges.extend(keys.inclusive(-1 - i128::from(highest), -1).map(|(low, high)| {
+            // Negative floats grow in magnitude as their bits grow.
+            if ptype.is_float() {
+                (float_bits(high), float_bits(low))
+            } else {
+                (low as u64 & all_bits, high as u64 & all_bits)
+            }
+        }));
+        ranges.sort_unstable();
+    }
+    // Joining the ranges at both ends makes `!=`, and a signed range across zero, one pass.
+    if let [(0, first_high), .., (_, last_high)] = &mut *ranges
+        && *last_high == all_bits
+    {
+        *last_high = *first_high;
+        ranges.remove(0);
+    }
+    ranges
+}
+
+/// Clears the bits, 64 to a word, of the values that fail `test`. `values` are the aligned bytes of `ptype`s.
+pub fn retain_values(test: &Test, ptype: PType, values: &[u8], words: &mut [u64]) {
+    NumberTest::new(test, Some(ptype), ptype.width()).retain(values, words);
+}

@@ -1,0 +1,112 @@
+//! Looking rows up in a few decoded values, which is all that dictionaries, runs and constants do.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::DataType;
+use vortical_buffer::{PoolVec, charge};
+use vortical_error::{Result, ensure};
+
+use crate::assemble::{malformed, null_array, value_type};
+use crate::{Integer, text};
+
+/// Row `i` is `values[codes[i]]`, or null where `nulls` says so. Codes at null rows may be out of range.
+///
+/// Text comes back in the form of `target`; anything else keeps the type of `values`.
+pub fn gather(values: &ArrayRef, codes: &[u32], nulls: Option<NullBuffer>, target: &DataType) -> Result<ArrayRef> {
+    if vortical_simd::min_max(codes).is_some_and(|(_, max)| max as usize >= values.len()) {
+        let mut checked = PoolVec::new(codes.len())?;
+        for (row, (checked, &code)) in checked.iter_mut().zip(codes).enumerate() {
+            let valid = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+            ensure!(!valid || (code as usize) < values.len(), "code {code} among {} values", values.len());
+            *checked = if valid { code } else { 0 };
+        }
+        return if values.is_empty() {
+            null_array(values.data_type(), codes.len())
+        } else {
+            gather(values, &checked, nulls, target)
+        };
+    }
+    let with_null_values = |nulls: Option<NullBuffer>| {
+        let null_values = values.nulls().map(|valid| NullBuffer::new(gather_bits(valid.inner(), codes)));
+        NullBuffer::union(nulls.as_ref(), null_values.as_ref()).filter(|nulls| nulls.null_count() > 0)
+    };
+    match values.data_type() {
+        DataType::Boolean => {
+            Ok(Arc::new(BooleanArray::new(gather_bits(values.as_boolean().values(), codes), with_null_values(nulls))))
+        }
+        kind if text::is_text(kind) => {
+            let form = Some(value_type(target)).filter(|form| text::is_text(form)).unwrap_or(kind);
+            text::gather(values, codes, with_null_values(nulls), form)
+        }
+        kind => {
+            if kind.is_nested() || matches!(kind, DataType::FixedSizeBinary(_)) {
+                codes.iter().try_for_each(|&code| charge(1, weight(values, code as usize..code as usize + 1)))?;
+            }
+            arrow_select::take::take(values, &UInt32Array::new(codes.to_vec().into(), nulls), None).map_err(malformed)
+        }
+    }
+}
+
+/// Bit `i` is `bits[codes[i]]`, or false for a code out of range.
+pub fn gather_bits<C: Integer>(bits: &BooleanBuffer, codes: &[C]) -> BooleanBuffer {
+    BooleanBuffer::collect_bool(codes.len(), |row| {
+        let code = codes[row].to_bits() as usize;
+        code < bits.len() && bits.value(code)
+    })
+}
+
+/// `out[i]` is `values[codes[i]]`, or the last value for a code out of range. Does nothing without values.
+#[inline]
+pub fn gather_values<T: Copy, C: Integer>(values: &[T], codes: &[C], out: &mut [T]) {
+    let Some(last) = values.len().checked_sub(1) else { return };
+    let look_up = |code: C| values[(code.to_bits() as usize).min(last)];
+    let ((out_groups, out_rest), (code_groups, code_rest)) = (out.as_chunks_mut::<8>(), codes.as_chunks::<8>());
+    out_groups.iter_mut().zip(code_groups).for_each(|(out, codes)| *out = codes.map(look_up));
+    out_rest.iter_mut().zip(code_rest).for_each(|(out, &code)| *out = look_up(code));
+}
+
+/// About how many bytes a copy of some rows takes.
+fn weight(array: &dyn Array, rows: Range<usize>) -> usize {
+    fn inner<O: arrow_array::OffsetSizeTrait>(offsets: &[O], rows: &Range<usize>) -> Range<usize> {
+        offsets[rows.start].as_usize()..offsets[rows.end].as_usize()
+    }
+    let nested = match array.data_type() {
+        DataType::Utf8 => inner(array.as_string::<i32>().offsets(), &rows).len(),
+        DataType::LargeUtf8 => inner(array.as_string::<i64>().offsets(), &rows).len(),
+        DataType::Binary => inner(array.as_binary::<i32>().offsets(), &rows).len(),
+        DataType::LargeBinary => inner(array.as_binary::<i64>().offsets(), &rows).len(),
+        DataType::FixedSizeBinary(width) => rows.len() * *width as usize,
+        DataType::List(_) => weight(array.as_list::<i32>().values(), inner(array.as_list::<i32>().offsets(), &rows)),
+        DataType::LargeList(_) => {
+            weight(array.as_list::<i64>().values(), inner(array.as_list::<i64>().offsets(), &rows))
+        }
+        DataType::Map(..) => weight(array.as_map().entries(), inner(array.as_map().offsets(), &rows)),
+        DataType::FixedSizeList(_, size) => {
+            weight(array.as_fixed_size_list().values(), rows.start * *size as usize..rows.end * *size as usize)
+        }
+        DataType::Struct(_) => array.as_struct().columns().iter().map(|column| weight(column, rows.clone())).sum(),
+        _ => 0,
+    };
+    nested + rows.len() * array.data_type().primitive_width().unwrap_or(8)
+}
+
+/// The distinct positions that are not null, ascending, and the place of each position among them.
+pub(crate) fn distinct(positions: &[usize], nulls: Option<&NullBuffer>) -> Result<(Vec<usize>, PoolVec<u32>)> {
+    let mut codes = PoolVec::filled(positions.len(), 0u32)?;
+    charge(positions.len(), 24)?;
+    let valid = |&(_, row): &(usize, usize)| nulls.is_none_or(|nulls| nulls.is_valid(row));
+    let mut sorted: Vec<_> = positions.iter().copied().zip(0..).filter(valid).collect();
+    sorted.sort_unstable();
+    let mut distinct = Vec::with_capacity(sorted.len());
+    for (position, row) in sorted {
+        if distinct.last() != Some(&position) {
+            distinct.push(position);
+        }
+        codes[row] = distinct.len() as u32 - 1;
+    }
+    Ok((distinct, codes))
+}

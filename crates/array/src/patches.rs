@@ -1,0 +1,153 @@
+//! A few rows whose values are stored apart, shared by the bit-packed, ALP and sparse encodings.
+
+use std::ops::Range;
+
+use arrow_buffer::BooleanBuffer;
+use vortical_buffer::{Mask, PoolVec};
+use vortical_dtype::DType;
+use vortical_error::{Result, ensure};
+
+use crate::{Array, Cached, Child, Node, NodeReader, Rows, Test, match_width, value_width};
+
+/// The part of an owner's metadata that describes its patches.
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub struct Metadata {
+    #[prost(uint64, tag = "1")]
+    count: u64,
+    #[prost(uint64, tag = "2")]
+    offset: u64,
+    #[prost(int32, tag = "3")]
+    indices_ptype: i32,
+    #[prost(int32, optional, tag = "5")]
+    chunk_offsets_ptype: Option<i32>,
+}
+
+impl Metadata {
+    /// How many children of the owner belong to the patches.
+    pub fn children(&self) -> usize {
+        2 + usize::from(self.chunk_offsets_ptype.is_some())
+    }
+}
+
+/// Patches to be written, in the form that every reader knows.
+#[derive(Clone, Debug)]
+pub struct Encoded {
+    /// For the owner's metadata.
+    pub metadata: Metadata,
+    /// For the owner's children.
+    pub children: [Node; 2],
+}
+
+impl Encoded {
+    /// `count` patches, at least one, at strictly ascending unsigned `indices`.
+    pub fn new(count: usize, indices: Child, values: Node) -> Self {
+        let metadata = Metadata { count: count as u64, indices_ptype: indices.ptype as i32, ..Metadata::default() };
+        Self { metadata, children: [indices.node, values] }
+    }
+}
+
+/// Opened patches. They are decoded once, on first use.
+pub struct Patches {
+    indices: Array,
+    values: Array,
+    offset: u64,
+    positions: Cached<PoolVec<usize>>,
+    bytes: Cached<PoolVec<u8>>,
+}
+
+impl Patches {
+    /// Opens the patches whose children start at `first_child` and whose values have `dtype`.
+    pub fn open(owner: &NodeReader, metadata: &Metadata, first_child: usize, dtype: &DType) -> Result<Self> {
+        let count = metadata.count as usize;
+        ensure!(count <= owner.len, "{count} patches for {} rows", owner.len);
+        Ok(Self {
+            indices: owner.integer_child(first_child, metadata.indices_ptype, count)?,
+            values: owner.child(first_child + 1, dtype, count)?,
+            offset: metadata.offset,
+            positions: Cached::default(),
+            bytes: Cached::default(),
+        })
+    }
+
+    /// The values, one per patch.
+    pub fn values(&self) -> &Array {
+        &self.values
+    }
+
+    /// The patched rows, strictly ascending.
+    pub fn positions(&self) -> Result<&[usize]> {
+        let positions = self.positions.get_or_try(|| {
+            let mut positions = PoolVec::<usize>::new(self.indices.len())?;
+            self.indices.fill_integers::<u64>(self.indices.all(), bytemuck::cast_slice_mut(&mut positions))?;
+            positions.iter_mut().for_each(|position| *position = position.wrapping_sub(self.offset as usize));
+            ensure!(positions.windows(2).fold(true, |all, pair| all & (pair[0] < pair[1])), "patches are out of order");
+            Ok(positions)
+        });
+        Ok(positions?)
+    }
+
+    /// Which patches lie in a range of rows.
+    pub fn within(&self, rows: Range<usize>) -> Result<Range<usize>> {
+        let positions = self.positions()?;
+        let first = positions.partition_point(|&position| position < rows.start);
+        Ok(first..first + positions[first..].partition_point(|&position| position < rows.end))
+    }
+
+    /// Calls `visit(place among rows, patch)` for each patched row.
+    #[inline]
+    pub fn for_each(&self, rows: Rows, mut visit: impl FnMut(usize, usize)) -> Result<()> {
+        let (positions, patches) = (self.positions()?, self.within(rows.span())?);
+        match rows {
+            Rows::Range(start, _) => {
+                positions[patches.clone()].iter().zip(patches).for_each(|(row, patch)| visit(row - start, patch))
+            }
+            Rows::At(rows) if rows.len() < patches.len() => {
+                let found = rows.iter().map(|row| positions[patches.clone()].binary_search(row)).enumerate();
+                found
+                    .for_each(|(place, found)| found.into_iter().for_each(|patch| visit(place, patches.start + patch)));
+            }
+            Rows::At(rows) => {
+                patches.for_each(|patch| {
+                    rows.binary_search(&positions[patch]).into_iter().for_each(|place| visit(place, patch))
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Overwrites the patched rows in `out`, which holds `rows` as fixed-width values.
+    pub fn apply(&self, rows: Rows, out: &mut [u8]) -> Result<()> {
+        if self.bytes.get().is_none() && self.within(rows.span())?.is_empty() {
+            return Ok(());
+        }
+        let width = value_width(self.values.dtype()).unwrap_or(1);
+        let bytes = self.bytes.get_or_try(|| {
+            let mut bytes = PoolVec::new(self.values.len() * width)?;
+            self.values.fill(self.values.all(), &mut bytes)?;
+            Ok(bytes)
+        })?;
+        match_width!(width, T => {
+            let (values, out): (&[T], &mut [T]) = (bytemuck::cast_slice(bytes), bytemuck::cast_slice_mut(out));
+            self.for_each(rows, |place, patch| out[place] = values[patch])
+        })
+    }
+
+    /// Filters with `unpatched`, then judges each patched row by its patch alone. An owner whose validity is
+    /// elsewhere clears its null rows before or after.
+    pub fn retain(
+        &self,
+        start: usize,
+        test: &Test,
+        mask: &mut Mask,
+        unpatched: impl FnOnce(&mut Mask) -> Result<()>,
+    ) -> Result<()> {
+        let patches = self.within(start..start + mask.len())?;
+        let positions = &self.positions()?[patches.clone()];
+        let mut passing = Mask::new(patches.len(), true);
+        passing.and(&BooleanBuffer::collect_bool(positions.len(), |patch| mask.get(positions[patch] - start)));
+        self.values.retain(patches.start, test, &mut passing)?;
+        unpatched(mask)?;
+        positions.iter().enumerate().for_each(|(patch, row)| mask.set(row - start, passing.get(patch)));
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! `vortex.constant` and `vortex.null`: one value in every row.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::DataType;
+use vortical_buffer::{Bytes, Mask, PoolVec, charge};
+use vortical_dtype::{DType, Kind, Scalar};
+use vortical_error::{Result, corrupt, unsupported};
+
+use super::{chunked, fixed_size_list, list, structs};
+use crate::{Array, Decoder, Node, NodeReader, Rows, Test, Validity, assemble, gather, match_width, text, value_width};
+
+/// The array id.
+pub const ID: &str = "vortex.constant";
+pub(super) const NULL_ID: &str = "vortex.null";
+
+/// A node whose rows are all `value`.
+pub fn node(value: &Scalar, dtype: &DType) -> Node {
+    Node::new(ID).with_buffer(Bytes::from_vec(value.encode(dtype)))
+}
+
+pub(super) fn open(node: NodeReader) -> Result<Array> {
+    array(Scalar::decode(node.buffer(0)?.all()?, node.dtype)?, node.dtype, node.len)
+}
+
+pub(super) fn open_null(node: NodeReader) -> Result<Array> {
+    if node.dtype.nullable { array(Scalar::Null, node.dtype, node.len) } else { Err(node.wrong_dtype()) }
+}
+
+/// `len` rows of a `value` that has `dtype`.
+pub fn array(value: Scalar, dtype: &DType, len: usize) -> Result<Array> {
+    let number = |bytes: &[u8]| {
+        let mut number = [0; 32];
+        number[..bytes.len()].copy_from_slice(bytes);
+        Value::Number(number)
+    };
+    let value = match (value, &dtype.storage().kind) {
+        (Scalar::Null, _) => Value::Null,
+        (Scalar::Bool(value), _) => Value::Bool(value),
+        (Scalar::Int(value), _) => number(&value.to_le_bytes()),
+        (Scalar::UInt(value), _) => number(&value.to_le_bytes()),
+        (Scalar::F16(bits), _) => number(&bits.to_le_bytes()),
+        (Scalar::F32(value), _) => number(&value.to_le_bytes()),
+        (Scalar::F64(value), _) => number(&value.to_le_bytes()),
+        (Scalar::Decimal(value), _) => number(&value.to_le_bytes()),
+        (Scalar::Bytes(bytes), _) => Value::Bytes(bytes),
+        (Scalar::List(values), Kind::Struct(fields)) if values.len() == fields.len() => {
+            let fields = values.into_iter().zip(fields.iter()).map(|(value, field)| array(value, &field.dtype, len));
+            return Ok(structs::array(dtype.clone(), len, fields.collect::<Result<_>>()?, Validity::default()));
+        }
+        (Scalar::List(values), kind) => Value::List(one_list(values, kind, dtype)?),
+    };
+    Ok(Array::new(dtype.clone(), len, Constant { value, dtype: dtype.clone() }))
+}
+
+fn one_list(values: Vec<Scalar>, kind: &Kind, dtype: &DType) -> Result<Array> {
+    let element = match kind {
+        Kind::List(element) | Kind::FixedSizeList(element, _) => DType::clone(element),
+        Kind::Map(map) => map.entry(),
+        _ => return Err(unsupported!("a constant of {dtype} cannot be read")),
+    };
+    let count = values.len();
+    let elements = values.into_iter().enumerate().map(|(row, value)| Ok((row, array(value, &element, 1)?)));
+    let elements = chunked::array(element.clone(), count, elements.collect::<Result<_>>()?);
+    let index = |value| array(Scalar::UInt(value as u64), &vortical_dtype::PType::U64.into(), 1);
+    Ok(match kind {
+        Kind::FixedSizeList(..) => fixed_size_list::array(dtype.clone(), 1, elements, count, Validity::default()),
+        _ => list::view_array(dtype.clone(), elements, index(0)?, index(count)?, Validity::default()),
+    })
+}
+
+#[derive(Clone)]
+enum Value {
+    Null,
+    Bool(bool),
+    /// Little-endian, so any narrower width is a prefix.
+    Number([u8; 32]),
+    Bytes(Vec<u8>),
+    /// An array of one row.
+    List(Array),
+}
+
+#[derive(Clone)]
+struct Constant {
+    value: Value,
+    dtype: DType,
+}
+
+impl Decoder for Constant {
+    fn nulls(&self, rows: Rows) -> Result<Option<NullBuffer>> {
+        charge(rows.len() / 8, 1)?;
+        Ok(matches!(self.value, Value::Null).then(|| NullBuffer::new_null(rows.len())))
+    }
+
+    fn fill(&self, rows: Rows, out: &mut [u8]) -> Result<()> {
+        let number = match &self.value {
+            Value::Number(number) => number,
+            Value::Null => &[0; 32],
+            _ => return Err(corrupt!("a constant is not of {}", self.dtype)),
+        };
+        match_width!(out.len() / rows.len(), T => {
+            let (out, value) = (bytemuck::cast_slice_mut::<_, T>(out), bytemuck::pod_read_unaligned(&number[..size_of::<T>()]));
+            vortical_simd::dispatch!(out.fill(value));
+        });
+        Ok(())
+    }
+
+    fn build(&self, rows: Rows, target: &DataType) -> Result<Option<ArrayRef>> {
+        let one = match &self.value {
+            Value::Null if value_width(&self.dtype).is_none() => {
+                return assemble::null_array(target, rows.len()).map(Some);
+            }
+            Value::Null | Value::Number(_) => return Ok(None),
+            Value::Bool(true) => return Ok(Some(Arc::new(BooleanArray::from(BooleanBuffer::new_set(rows.len()))))),
+            Value::Bool(false) => return Ok(Some(Arc::new(BooleanArray::from(BooleanBuffer::new_unset(rows.len()))))),
+            Value::Bytes(bytes) => text::from_slices(&[bytes], None, &text::view_type(target))?,
+            Value::List(list) => list.read(list.all(), assemble::value_type(target))?,
+        };
+        gather(&one, &PoolVec::filled(rows.len(), 0)?, None, target).map(Some)
+    }
+
+    fn retain(&self, _: usize, test: &Test, mask: &mut Mask) -> Result<bool> {
+        let mut first = Mask::new(1, true);
+        Array::new(self.dtype.clone(), 1, self.clone()).retain_decoded(0, test, &mut first)?;
+        if !first.any() {
+            mask.clear();
+        }
+        Ok(true)
+    }
+}
