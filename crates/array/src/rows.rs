@@ -21,6 +21,12 @@ impl From<Range<usize>> for Rows<'_> {
 }
 
 impl<'a> Rows<'a> {
+    /// Strictly ascending positions, as a range if they leave no gap.
+    pub fn compact(positions: &'a [usize]) -> Self {
+        let span = Self::At(positions).span();
+        if span.len() == positions.len() { span.into() } else { Self::At(positions) }
+    }
+
     /// The number of rows.
     #[inline]
     pub fn len(self) -> usize {
