@@ -22,6 +22,7 @@ mod protobuf;
 mod ptype;
 mod scalar;
 mod scalar_arrow;
+mod schema;
 
 pub use dtype::{DType, Kind, MapType, StructField};
 pub use edition::Edition;
