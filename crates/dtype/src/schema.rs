@@ -22,7 +22,9 @@ impl DType {
     /// The schema of a table of this type. Any type but a non-nullable struct is one column, `value`.
     pub fn to_schema(&self, differences: &[u8]) -> Result<Schema> {
         let mut fields = match self.fields() {
-            Some(fields) if !self.nullable => fields.iter().map(|field| field.dtype.to_field(&field.name).into()).collect(),
+            Some(fields) if !self.nullable => {
+                fields.iter().map(|field| field.dtype.to_field(&field.name).into()).collect()
+            }
             _ => vec![Arc::new(self.to_field("value"))],
         };
         let form = Form::decode(differences).ok();
@@ -126,7 +128,8 @@ impl Form {
             DataType::FixedSizeBinary(size) | DataType::FixedSizeList(_, size) => self.size = *size,
             _ => {}
         }
-        self.shape = (1..=LAST_SHAPE).find(|&shape| reshape(&base, shape, self.size).as_ref() == Some(written)).unwrap_or(0);
+        self.shape =
+            (1..=LAST_SHAPE).find(|&shape| reshape(&base, shape, self.size).as_ref() == Some(written)).unwrap_or(0);
     }
 
     fn apply(self, field: &mut Field, is_run_values: bool) -> Option<()> {

@@ -75,7 +75,8 @@ struct Postscript {
 
 impl Postscript {
     async fn read(source: &dyn Source, tail: &mut Tail) -> Result<Self> {
-        let Some(&[v0, v1, l0, l1, ..]) = tail.bytes.last_chunk::<END_BYTES>().filter(|end| end.ends_with(MAGIC)) else {
+        let Some(&[v0, v1, l0, l1, ..]) = tail.bytes.last_chunk::<END_BYTES>().filter(|end| end.ends_with(MAGIC))
+        else {
             return Err(foreign::diagnose(&source.read(0..source.size().min(foreign::HEAD_BYTES)).await?));
         };
         let (version, length) = (u16::from_le_bytes([v0, v1]), u16::from_le_bytes([l0, l1]));
@@ -123,7 +124,10 @@ impl Postscript {
     /// Where the first part that must be read begins.
     fn first_offset(&self) -> u64 {
         let optional = [&self.statistics, &self.seal, &self.schema, &self.user].into_iter().flatten();
-        [&self.dtype, &self.layout, &self.footer].into_iter().chain(optional).fold(self.start, |min, part| min.min(part.start))
+        [&self.dtype, &self.layout, &self.footer]
+            .into_iter()
+            .chain(optional)
+            .fold(self.start, |min, part| min.min(part.start))
     }
 
     /// Verifies the footer if the file has checksums, and returns those of the segments.

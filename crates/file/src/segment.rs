@@ -110,10 +110,12 @@ impl<'a> Tree<'a> {
     fn convert(&self, node: fb::ArrayNode, body: &Bytes, ids: &[String], parts_left: &mut usize) -> Result<Node> {
         let (buffers, children) = (node.buffers().unwrap_or_default(), node.children().unwrap_or_default());
         let left = parts_left.checked_sub(buffers.len() + children.len());
-        *parts_left = left.ok_or_else(|| corrupt!("the array tree repeats its nodes more often than its size allows"))?;
+        *parts_left =
+            left.ok_or_else(|| corrupt!("the array tree repeats its nodes more often than its size allows"))?;
         let id = ids.get(usize::from(node.encoding()));
         let buffer = |index: u16| {
-            let (range, alignment) = self.buffers.get(usize::from(index)).ok_or_else(|| corrupt!("no buffer {index}"))?;
+            let (range, alignment) =
+                self.buffers.get(usize::from(index)).ok_or_else(|| corrupt!("no buffer {index}"))?;
             body.slice(range.clone(), *alignment)
         };
         Ok(Node {

@@ -196,7 +196,11 @@ impl Layout {
             (INDEXED, _, 1..) => LayoutKind::Zoned { data: child(0, dtype, Some(rows))?, zones: None },
             (LIST, Kind::List(element), count) if count == 2 || has_validity(2) => LayoutKind::List {
                 elements: child(0, element, None)?,
-                offsets: child(1, &IntegerChild::dtype(metadata, false)?.with_nullable(false), Some(rows.saturating_add(1)))?,
+                offsets: child(
+                    1,
+                    &IntegerChild::dtype(metadata, false)?.with_nullable(false),
+                    Some(rows.saturating_add(1)),
+                )?,
                 validity: (count == 3).then(|| validity(2)).transpose()?,
             },
             (FLAT | STRUCT | DICT | STATS | ZONED | INDEXED | LIST, _, count) => {

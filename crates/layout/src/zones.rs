@@ -142,7 +142,8 @@ impl ZoneColumns {
     /// The columns of the zone table for the bounds given to [`new`](Self::new). `has_values` tells a zone whose
     /// maximum is null because it is too long from one that has only nulls.
     pub fn arrange(&self, bounds: &Bounds, has_values: &BooleanArray) -> Result<Vec<ArrayRef>> {
-        let count = |count: &Option<_>| count.clone().map(|count: arrow_array::UInt64Array| Arc::new(count) as ArrayRef);
+        let count =
+            |count: &Option<_>| count.clone().map(|count: arrow_array::UInt64Array| Arc::new(count) as ArrayRef);
         let arrange = |(column, dtype): (Column, DType)| match (column, dtype.to_arrow()) {
             (Max, _) => bounds.max.clone(),
             (Min | BoundedMin, _) => bounds.min.clone(),
@@ -209,7 +210,9 @@ impl ZoneColumns {
         for &column in &self.listed {
             let dtype = match column {
                 Max | Min | BoundedMin | NanOrBound => bound.clone(),
-                BoundedMax => bound.clone().map(|bound| DType::new_struct([("bound", bound), ("unknown", flag.clone())], true)),
+                BoundedMax => {
+                    bound.clone().map(|bound| DType::new_struct([("bound", bound), ("unknown", flag.clone())], true))
+                }
                 NanCount if !self.data.ptype().is_some_and(PType::is_float) => None,
                 NanCount | NullCount | Size => Some(DType::new(Kind::Primitive(PType::U64), true)),
                 Sum => sum_kind(&self.data).map(|kind| DType::new(kind, true)),
