@@ -1,0 +1,175 @@
+"""Times Vortical beside the reference crate, the reference wheel and Parquet, and checks every answer."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+import duckdb_extensions
+import report
+import tables
+from engines import best_of
+from report import Measurement, Results
+from workloads import queries
+
+BENCH = Path(__file__).resolve().parents[1]
+ROOT = BENCH.parents[1]
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+
+# The engine cases behind each workload. The last five need more than a list of cases.
+WORKLOADS = {
+    "write": ["write"],
+    "scan": ["scan"],
+    "filter": ["filter"],
+    "take": ["take-1", "take-100"],
+    "compact": ["compact-write", "compact-scan"],
+    "memory": ["load", "plain"],
+    "bulk-take": ["take-10000", "take-1000000"],
+    "exchange": ["scan"],
+    "one-thread": [],
+    "cpu-level": ["scan"],
+    "cli": [],
+    "python": [],
+}
+QUICK = ["write", "scan", "filter", "take"]
+REFERENCES = ["crate", "wheel"]
+
+
+def build(manifest: Path, package: str, binary: str, native: bool = False) -> Path:
+    target = TARGET / "native" if native else TARGET
+    flags = {"RUSTFLAGS": "-C target-cpu=native"} if native else {}
+    command = ["cargo", "build", "--release", f"--manifest-path={manifest}", f"--target-dir={target}", "-p", package]
+    subprocess.run(command, env=os.environ | flags, check=True)
+    return target / "release" / binary
+
+
+@dataclass
+class Run:
+    """The measurements of one table."""
+
+    programs: dict[str, Sequence[str | Path]]
+    table: Path
+    folder: Path
+    results: dict[tuple[str, str], Measurement] = field(default_factory=dict)
+
+    def engine(self, engine: str, cases: list[str], variant: str = "", wrapper: Sequence[str] = ()) -> None:
+        command = [*wrapper, *self.programs[engine], self.table, self.folder, *cases]
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        for line in output.splitlines():
+            case, ms, answer = line.split("\t")
+            self.results[engine, variant + case.strip()] = Measurement(float(ms), int(answer))
+
+    def file(self, engine: str) -> Path:
+        return self.folder / f"{self.table.stem}.{engine}.vortex"
+
+    def measure(self, workloads: list[str]) -> None:
+        # Every read needs a file, so the write always comes first.
+        cases = list(dict.fromkeys(["write", *(case for workload in workloads for case in WORKLOADS[workload])]))
+        for engine in ["ours", *REFERENCES]:
+            self.engine(engine, [*cases, "--check"])
+        common = [case for case in cases if case in ("write", "scan", "filter", "take-1", "take-100")]
+        self.engine("parquet", common)
+        if "python" in workloads:
+            self.engine("python", [*common, "--check"])
+        if "exchange" in workloads:
+            self.engine("ours", ["scan", "--check", "--file", str(self.file("wheel"))], report.FOREIGN)
+            for engine in REFERENCES:
+                self.engine(engine, ["scan", "--check", "--file", str(self.file("ours"))], report.FOREIGN)
+        if "cpu-level" in workloads:
+            for level in report.LEVELS:
+                self.engine("ours", ["write", "scan", "--check"], f"{level} ", ["env", f"VORTICAL_CPU={level}"])
+        if "one-thread" in workloads:
+            core = str(min(os.sched_getaffinity(0)))
+            for engine in ["ours", *REFERENCES]:
+                self.engine(engine, ["write", "scan"], report.ONE_THREAD, ["taskset", "--cpu-list", core])
+        if "cli" in workloads:
+            self.command_line()
+
+    def command_line(self) -> None:
+        """Whole `vortical` processes, beside the same work in a DuckDB that is already running."""
+        database = duckdb.connect()
+        database.load_extension("vortex")
+        imported, selected = self.folder / "imported.vortex", self.folder / "selected.csv"
+
+        def ours(case: str, *arguments: str | Path) -> None:
+            def job(_: None) -> int:
+                with selected.open("w") as output:
+                    return subprocess.run([*self.programs["cli"], *arguments], stdout=output, check=True).returncode
+
+            self.results["cli", case] = Measurement(*best_of(job, 5, 0.3, lambda _: imported.unlink(missing_ok=True)))
+
+        def theirs(case: str, query: str, source: Path, output: Path) -> None:
+            def job(_: int) -> int:
+                copy = f"COPY ({query}) TO $output (FORMAT {output.suffix[1:]})"
+                return int(database.execute(copy, {"source": str(source), "output": str(output)}).fetchall()[0][0])
+
+            self.results["duckdb", case] = Measurement(*best_of(job, 5, 0.3))
+
+        csv = self.table.with_suffix(".csv")
+        if csv.exists():
+            ours("import CSV", "import", csv, imported)
+            theirs("import CSV", "FROM read_csv($source, nullstr = ['', 'NA'])", csv, imported)
+        ours("import Arrow", "import", self.table, imported)
+        for query in queries(self.table.stem):
+            case = f"select: {query.name}"
+            ours(case, "select", self.file("ours"), *query.columns, "--where", query.sql())
+            lines = selected.read_bytes()
+            select = f"SELECT {', '.join(query.columns)} FROM read_vortex($source) WHERE {query.sql()}"
+            theirs(case, select, self.file("ours"), selected)
+            if lines.count(b"\n") != selected.read_bytes().count(b"\n"):
+                raise SystemExit(f"{case}: vortical and DuckDB print different numbers of lines")
+
+
+def arguments() -> argparse.Namespace:
+    def names(known: Sequence[str]) -> dict[str, object]:
+        return {"nargs": "+", "choices": known, "metavar": "NAME", "help": f"any of: {', '.join(known)}"}
+
+    parser = argparse.ArgumentParser(prog="cargo xtask bench", description=__doc__)
+    parser.add_argument("--tables", **names([*tables.MAIN, *tables.ADDED]))  # type: ignore[arg-type]
+    parser.add_argument("--workloads", **names([*WORKLOADS]))  # type: ignore[arg-type]
+    parser.add_argument("--quick", action="store_true", help="only write, scan, filter and take, on three tables")
+    parser.add_argument("--data", type=Path, default=TARGET / "tables", help="where the tables are kept")
+    parser.add_argument("--output", type=Path, default=TARGET / "bench", help="where report and chart go")
+    parser.add_argument("--reference", type=Path, help="use this build of crates/bench/reference")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = arguments()
+    names = options.tables or (["klines", "flights", "cities"] if options.quick else [*tables.MAIN, *tables.ADDED])
+    workloads = options.workloads or (QUICK if options.quick else [*WORKLOADS])
+
+    programs: dict[str, Sequence[str | Path]] = {
+        name: [sys.executable, BENCH / "driver/engines.py", name] for name in ("wheel", "parquet", "python")
+    }
+    programs["ours"] = [build(BENCH / "Cargo.toml", "ours", "ours")]
+    programs["crate"] = [options.reference or build(BENCH / "Cargo.toml", "reference", "reference", native=True)]
+    if "cli" in workloads:
+        programs["cli"] = [build(ROOT / "Cargo.toml", "vortical-cli", "vortical")]
+        duckdb_extensions.import_extension("vortex")
+    if "python" in workloads:
+        develop = [sys.executable, "-m", "maturin", "develop", "--release"]
+        subprocess.run(develop, cwd=ROOT / "crates/python", env=os.environ | {"VIRTUAL_ENV": sys.prefix}, check=True)
+
+    results: Results = {}
+    for name in names:
+        print(f"timing {name}", file=sys.stderr)
+        with tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None) as folder:
+            run = Run(programs, tables.ensure(name, options.data), Path(folder))
+            run.measure(workloads)
+        results[name] = run.results
+
+    text = report.markdown(results)
+    options.output.mkdir(parents=True, exist_ok=True)
+    (options.output / "report.md").write_text(text)
+    (options.output / "benchmarks.svg").write_text(report.chart(results))
+    print(text, f"Saved report.md and benchmarks.svg in {options.output}", sep="\n")
+
+
+if __name__ == "__main__":
+    main()
