@@ -16,6 +16,7 @@
 mod array;
 mod assemble;
 mod cached;
+mod compressor;
 mod filter;
 mod gather;
 mod native;
@@ -30,6 +31,7 @@ mod validity;
 pub use array::{Array, Decoder};
 pub use assemble::{concat, value_type};
 pub use cached::Cached;
+pub use compressor::{ColumnCompressor, Compressed, Compressor, Dictionary, ZONE_ROWS};
 pub use filter::{Bounds, Key, Like, RangeSet, Test, float_key, retain_values};
 pub use gather::{gather, gather_bits, gather_values};
 pub use native::{Integer, value_width};
