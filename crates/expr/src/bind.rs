@@ -41,7 +41,8 @@ struct Found<'a> {
 impl Found<'_> {
     fn domain(&self) -> Result<Domain> {
         let data_type = self.field.data_type();
-        let no_order = || invalid!("{data_type} values cannot be compared, only tested with IS NULL").in_column(&self.name);
+        let no_order =
+            || invalid!("{data_type} values cannot be compared, only tested with IS NULL").in_column(&self.name);
         Domain::of(data_type).ok_or_else(no_order)
     }
 }
@@ -85,7 +86,8 @@ impl<'a> Binder<'a> {
     /// Turns a bare word that names no column into text, if `other` is a text column.
     fn read_word(self, operand: &Operand, other: &Operand) -> Result<Option<Operand>> {
         let (Operand::Column(word), Operand::Column(other)) = (operand, other) else { return Ok(None) };
-        let beside_text = self.lookup(other).is_some_and(|other| Domain::of(other.field.data_type()) == Some(Domain::Text));
+        let beside_text =
+            self.lookup(other).is_some_and(|other| Domain::of(other.field.data_type()) == Some(Domain::Text));
         match self.find(word) {
             Err(_) if beside_text && word.spelling == Spelling::AnyCaseOrText => Ok(Some(word.names.join(".").into())),
             Err(error) if beside_text => Err(invalid!("{error} (text goes in single quotes)")),
@@ -117,7 +119,9 @@ impl<'a> Binder<'a> {
         let words = (self.read_word(left, right)?, self.read_word(right, left)?);
         match (words.0.as_ref().unwrap_or(left), words.1.as_ref().unwrap_or(right)) {
             (Operand::Column(column), Operand::Literal(literal)) => self.literals(column, operator, &[literal]),
-            (Operand::Literal(literal), Operand::Column(column)) => self.literals(column, operator.swapped(), &[literal]),
+            (Operand::Literal(literal), Operand::Column(column)) => {
+                self.literals(column, operator.swapped(), &[literal])
+            }
             (Operand::Literal(left), Operand::Literal(right)) => {
                 Ok(self.constant(self.order(left, right)?.map(|order| operator.accepts(order))))
             }
@@ -130,7 +134,8 @@ impl<'a> Binder<'a> {
                 let operator = if self.negated { operator.negated() } else { operator };
                 let test = compare::columns(domains.0, operator, domains.1, self.signed_nans).ok_or_else(|| {
                     let (ours, theirs) = (left.field.data_type(), right.field.data_type());
-                    invalid!("cannot compare {ours} with the {theirs} column {}", excerpt(&right.name)).in_column(&left.name)
+                    invalid!("cannot compare {ours} with the {theirs} column {}", excerpt(&right.name))
+                        .in_column(&left.name)
                 })?;
                 let columns = vec![left.path.clone(), right.path.clone()];
                 Ok(self.leaf(Leaf::Computed { columns, test }, &[&left, &right]))

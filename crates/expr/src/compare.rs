@@ -19,7 +19,9 @@ use crate::{Operator, RowTest};
 enum Common {
     Bytes,
     /// SQL rounds an integer or decimal to the float type that it meets.
-    Floats { single: bool },
+    Floats {
+        single: bool,
+    },
     /// Each side's keys times its factor.
     Scaled(i256, i256),
 }
@@ -37,7 +39,9 @@ pub(crate) fn columns(left: Domain, operator: Operator, right: Domain, signed_na
             let difference = i32::from(right) - i32::from(left);
             Common::Scaled(power(difference)?, power(-difference)?)
         }
-        (Temporal { measure, tick_nanos: left }, Temporal { measure: other, tick_nanos: right }) if measure == other => {
+        (Temporal { measure, tick_nanos: left }, Temporal { measure: other, tick_nanos: right })
+            if measure == other =>
+        {
             Common::Scaled(i256::from_i128(left), i256::from_i128(right))
         }
         _ => return None,
@@ -51,7 +55,9 @@ pub(crate) fn columns(left: Domain, operator: Operator, right: Domain, signed_na
         let passing = match common {
             Common::Floats { single } => floats(&left, operator, &right, single, signed_nans)?,
             _ if left.data_type() == right.data_type() => same_type(&left, operator, &right)?,
-            Common::Bytes => same_type(&cast(&left, &DataType::BinaryView)?, operator, &cast(&right, &DataType::BinaryView)?)?,
+            Common::Bytes => {
+                same_type(&cast(&left, &DataType::BinaryView)?, operator, &cast(&right, &DataType::BinaryView)?)?
+            }
             Common::Scaled(left_factor, right_factor) => {
                 let (left, right) = (scaled(&left, left_factor)?, scaled(&right, right_factor)?);
                 BooleanBuffer::collect_bool(left.len(), |row| operator.accepts(left[row].cmp(&right[row])))
@@ -87,7 +93,13 @@ fn scaled(array: &dyn Array, factor: i256) -> Result<Vec<i256>> {
     Ok(keys)
 }
 
-fn floats(left: &ArrayRef, operator: Operator, right: &ArrayRef, single: bool, signed_nans: bool) -> Result<BooleanBuffer> {
+fn floats(
+    left: &ArrayRef,
+    operator: Operator,
+    right: &ArrayRef,
+    single: bool,
+    signed_nans: bool,
+) -> Result<BooleanBuffer> {
     let widen = |array: &ArrayRef| {
         let rounded = if single { &cast(array, &DataType::Float32)? } else { array };
         cast(rounded, &DataType::Float64).map(|wide| wide.as_primitive::<Float64Type>().values().clone())
@@ -97,5 +109,6 @@ fn floats(left: &ArrayRef, operator: Operator, right: &ArrayRef, single: bool, s
 }
 
 fn float_order(left: f64, right: f64, signed_nans: bool) -> Ordering {
-    left.partial_cmp(&right).unwrap_or_else(|| if signed_nans { left.total_cmp(&right) } else { left.is_nan().cmp(&right.is_nan()) })
+    left.partial_cmp(&right)
+        .unwrap_or_else(|| if signed_nans { left.total_cmp(&right) } else { left.is_nan().cmp(&right.is_nan()) })
 }

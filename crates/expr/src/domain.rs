@@ -14,10 +14,17 @@ pub(crate) enum Domain {
     Null,
     Bool,
     /// Integers and decimals.
-    Exact { scale: i8 },
+    Exact {
+        scale: i8,
+    },
     /// The width is in bytes.
-    Float { width: usize },
-    Temporal { measure: Measure, tick_nanos: i128 },
+    Float {
+        width: usize,
+    },
+    Temporal {
+        measure: Measure,
+        tick_nanos: i128,
+    },
     Text,
     Binary,
 }

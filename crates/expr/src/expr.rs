@@ -24,7 +24,11 @@ pub(crate) enum Node {
     Compare(Operand, Operator, Operand),
     In(Operand, Vec<Operand>),
     IsNull(Operand),
-    Like { column: Column, pattern: String, escape: Option<char> },
+    Like {
+        column: Column,
+        pattern: String,
+        escape: Option<char>,
+    },
     Computed(Vec<Column>, RowTest),
 }
 

@@ -46,7 +46,9 @@ impl Number {
         let significant = digits.trim_end_matches('0');
         match significant.trim_start_matches('0') {
             "" => Self { negative: false, digits: String::new(), exponent: 0 },
-            kept => Self { negative, digits: kept.into(), exponent: exponent + (digits.len() - significant.len()) as i64 },
+            kept => {
+                Self { negative, digits: kept.into(), exponent: exponent + (digits.len() - significant.len()) as i64 }
+            }
         }
     }
 

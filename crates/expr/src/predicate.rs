@@ -120,9 +120,11 @@ impl Predicate {
                 let columns = leaf.columns().iter().map(|column| column.select(batch));
                 let (arrays, parents): (Vec<_>, Vec<_>) = columns.collect::<Result<_>>()?;
                 let is_null = matches!(leaf, Leaf::Null { negated: false, .. });
-                Ok(parents.iter().flatten().map(NullBuffer::inner).fold(leaf.evaluate(&arrays)?, |rows, valid| {
-                    if is_null { &rows | &!valid } else { &rows & valid }
-                }))
+                Ok(parents
+                    .iter()
+                    .flatten()
+                    .map(NullBuffer::inner)
+                    .fold(leaf.evaluate(&arrays)?, |rows, valid| if is_null { &rows | &!valid } else { &rows & valid }))
             }
         }
     }
@@ -140,13 +142,15 @@ impl Predicate {
             match term {
                 Self::Const(value) if value == all => {}
                 Self::Const(_) => return term,
-                Self::Leaf(Leaf::Test { column, test: test @ (Test::Keys(_) | Test::Bytes(_)) }) => match sets.entry(column) {
-                    Entry::Occupied(entry) => entry.into_mut().1.push(test),
-                    Entry::Vacant(entry) => {
-                        entry.insert((kept.len(), vec![test]));
-                        kept.push(Self::Const(all));
+                Self::Leaf(Leaf::Test { column, test: test @ (Test::Keys(_) | Test::Bytes(_)) }) => {
+                    match sets.entry(column) {
+                        Entry::Occupied(entry) => entry.into_mut().1.push(test),
+                        Entry::Vacant(entry) => {
+                            entry.insert((kept.len(), vec![test]));
+                            kept.push(Self::Const(all));
+                        }
                     }
-                },
+                }
                 term => kept.push(term),
             }
         }
@@ -186,5 +190,7 @@ fn merge_sets<K: Key>(all: bool, mut sets: Vec<RangeSet<K>>) -> RangeSet<K> {
     }
     let flip = |set: RangeSet<K>| if all { set.complement() } else { set };
     let sets: Vec<_> = sets.into_iter().map(flip).collect();
-    flip(RangeSet::from_ranges(sets.iter().flat_map(RangeSet::ranges).map(|(start, end)| (start.clone(), end.cloned()))))
+    flip(RangeSet::from_ranges(
+        sets.iter().flat_map(RangeSet::ranges).map(|(start, end)| (start.clone(), end.cloned())),
+    ))
 }

@@ -54,12 +54,14 @@ fn count(counts: &Option<UInt64Array>, zone: usize) -> Option<u64> {
 /// For each zone, `Some(true)` if all values that are not null pass, and `Some(false)` if none does.
 fn values_passing(test: &Test, bounds: &Bounds, zones: usize) -> Option<Vec<Option<bool>>> {
     let (min, max) = (bounds.min.as_ref()?, bounds.max.as_ref()?);
-    let known = (0..zones.min(min.len()).min(max.len())).map(|zone| (min.is_valid(zone) && max.is_valid(zone)).then_some(zone));
+    let known =
+        (0..zones.min(min.len()).min(max.len())).map(|zone| (min.is_valid(zone) && max.is_valid(zone)).then_some(zone));
     let bytes = |set: &RangeSet<Vec<u8>>, holds: &dyn Fn(bool) -> Option<bool>| {
         let views = |bound: &ArrayRef| arrow_cast::cast(bound, &DataType::BinaryView).ok();
         let (min, max) = (views(min)?, views(max)?);
         let (min, max) = (min.as_binary_view(), max.as_binary_view());
-        let covered = |zone| set.covers(min.value(zone), max.value(zone)).filter(|_| min.value(zone) <= max.value(zone));
+        let covered =
+            |zone| set.covers(min.value(zone), max.value(zone)).filter(|_| min.value(zone) <= max.value(zone));
         Some(known.clone().map(|zone| holds(covered(zone?)?)).collect())
     };
     match test {
@@ -79,9 +81,12 @@ fn values_passing(test: &Test, bounds: &Bounds, zones: usize) -> Option<Vec<Opti
             };
             let passing = |zone: usize| {
                 let (low, high) = (&low[zone], &high[zone]);
-                let passing = set.covers(low, high).filter(|_| low <= high && numbers.contains(low) && numbers.contains(high));
+                let passing =
+                    set.covers(low, high).filter(|_| low <= high && numbers.contains(low) && numbers.contains(high));
                 // Bounds leave NaNs out, so these must be absent or fare the same.
-                passing.filter(|_| nans_passing.is_none_or(|nans| nans == passing || count(&bounds.nan_count, zone) == Some(0)))
+                passing.filter(|_| {
+                    nans_passing.is_none_or(|nans| nans == passing || count(&bounds.nan_count, zone) == Some(0))
+                })
             };
             Some(known.map(|zone| passing(zone?)).collect())
         }

@@ -30,7 +30,8 @@ pub(crate) fn comparison(
         });
         return Ok(Test::Bytes(set(operator, spans.collect::<Result<_>>()?)));
     }
-    let spans = literals.iter().map(|literal| key_span(field, domain, literal, signed_nans).ok_or_else(|| mismatch(literal)));
+    let spans =
+        literals.iter().map(|literal| key_span(field, domain, literal, signed_nans).ok_or_else(|| mismatch(literal)));
     let keys = set(operator, spans.collect::<Result<_>>()?);
     Ok(Test::Keys(match domain {
         // A NaN with the sign bit set fares as the others do.
@@ -93,7 +94,9 @@ fn key_span(field: &Field, domain: Domain, literal: &Literal, signed_nans: bool)
             let value = if width == 4 { text.parse::<f32>().ok()?.into() } else { text.parse().ok()? };
             Some(float_span(value, width, true, signed_nans))
         }
-        (Domain::Float { width }, Literal::Float(value)) => Some(float_span(*value, width, value.is_finite(), signed_nans)),
+        (Domain::Float { width }, Literal::Float(value)) => {
+            Some(float_span(*value, width, value.is_finite(), signed_nans))
+        }
         (Domain::Temporal { measure: Measure::Instant, tick_nanos }, Literal::Timestamp(nanos))
         | (Domain::Temporal { measure: Measure::TimeOfDay, tick_nanos }, Literal::Time(nanos))
         | (Domain::Temporal { measure: Measure::Duration, tick_nanos }, Literal::Duration(nanos)) => {
