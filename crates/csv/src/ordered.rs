@@ -1,0 +1,43 @@
+//! A short queue of rayon tasks whose results come back in order.
+
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+/// One thread feeds the queue and drains it, so more tasks than this would only take memory.
+const MAX_TASKS: usize = 8;
+
+pub(crate) struct Ordered<T> {
+    tasks: VecDeque<Receiver<thread::Result<T>>>,
+}
+
+impl<T: Send + 'static> Ordered<T> {
+    pub(crate) fn new() -> Self {
+        Self { tasks: VecDeque::new() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tasks.is_empty()
+    }
+
+    /// Whether every thread has work and one task waits.
+    pub(crate) fn is_full(&self) -> bool {
+        self.tasks.len() > rayon::current_num_threads().min(MAX_TASKS)
+    }
+
+    pub(crate) fn push(&mut self, task: impl FnOnce() -> T + Send + 'static) {
+        let (sender, receiver) = mpsc::channel();
+        self.tasks.push_back(receiver);
+        // Sending fails only when the queue was dropped and nobody wants the result.
+        let run = move || drop(sender.send(panic::catch_unwind(AssertUnwindSafe(task))));
+        // A pool thread that waited for a queued task could be the only one able to run it.
+        if rayon::current_thread_index().is_some() { run() } else { rayon::spawn(run) }
+    }
+
+    /// Waits for the oldest task.
+    pub(crate) fn pop(&mut self) -> Option<T> {
+        let result = self.tasks.pop_front()?.recv().expect("every task sends its result");
+        Some(result.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+    }
+}
