@@ -87,7 +87,12 @@ pub(super) fn builder(format: &Format, rows: usize) -> Result<Box<dyn Builder>> 
         DataType::Boolean => {
             let finish = |values: Vec<bool>, nulls| Arc::new(BooleanArray::new(values.into(), nulls)) as ArrayRef;
             let digit = move |text: &[u8]| (forced && matches!(text, b"0" | b"1")).then(|| text == b"1");
-            Values::boxed(rows, |window, len| boolean(window.get(..len)?), move |text| boolean(text).or(digit(text)), finish)
+            Values::boxed(
+                rows,
+                |window, len| boolean(window.get(..len)?),
+                move |text| boolean(text).or(digit(text)),
+                finish,
+            )
         }
         DataType::Int8 => integers!(Int8Type),
         DataType::Int16 => integers!(Int16Type),

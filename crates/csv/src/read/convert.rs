@@ -60,7 +60,11 @@ struct Column {
 pub(super) fn convert(block: &Block, plan: &Plan) -> Result<Converted> {
     let capacity = block.rows.min(block.len / plan.width);
     let column = |plan: &ColumnPlan| {
-        Ok(Column { builder: Some(builder(&plan.format, capacity)?), evidence: plan.evidence, surveyed: plan.undecided })
+        Ok(Column {
+            builder: Some(builder(&plan.format, capacity)?),
+            evidence: plan.evidence,
+            surveyed: plan.undecided,
+        })
     };
     let mut columns = plan.columns.iter().map(column).collect::<Result<Vec<_>>>()?;
     let mut converted = Converted { arrays: None, rows: 0, witnesses: Vec::new(), empty_tail: 0, last_row: None };

@@ -87,9 +87,12 @@ impl Reading {
                 let value = |index| {
                     let field = &block.buffer[tile.field(index)];
                     match Cell::of(field, dialect, &mut scratch) {
-                        Some(Cell { text, quoted }) => {
-                            Value { text: text.to_vec(), quoted, malformed: false, after_space: field.starts_with(b" ") }
-                        }
+                        Some(Cell { text, quoted }) => Value {
+                            text: text.to_vec(),
+                            quoted,
+                            malformed: false,
+                            after_space: field.starts_with(b" "),
+                        },
                         None => Value { text: field.to_vec(), malformed: true, ..Value::default() },
                     }
                 };
@@ -170,7 +173,8 @@ fn best_reading(block: &Block, options: &ReadOptions) -> Result<Option<Reading>>
     for &delimiter in DELIMITERS[1..].iter().filter(|delimiter| given.is_none() && text.contains(delimiter)) {
         let other = read(delimiter)?;
         // A header that one separator splits is not a title because another splits the rows below it.
-        let rank = |reading: &Reading| reading.score().map(|(regular, tidy)| (regular + reading.top, tidy, !reading.top));
+        let rank =
+            |reading: &Reading| reading.score().map(|(regular, tidy)| (regular + reading.top, tidy, !reading.top));
         if rank(&other).is_some() && rank(&other) >= rank(&best) {
             best = other;
         }
@@ -272,7 +276,7 @@ fn column_names(header: &Row, data: &[Row], options: &ReadOptions, notes: &mut V
     let mut taken: HashSet<_> = names.iter().cloned().collect();
     let mut seen = HashSet::new();
     for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| !seen.insert(name.to_string())) {
-        let mut unique = format!("{}_{}", if name.is_empty() { "column" } else { name }, index + 1);
+        let mut unique = format!("{}_{}", if name.is_empty() { "column" } else { name.as_str() }, index + 1);
         while !taken.insert(unique.clone()) {
             unique.push('_');
         }

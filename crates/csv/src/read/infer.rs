@@ -160,7 +160,8 @@ impl Evidence {
             *moments = moments.and_then(|moments| moments.with(&parse(Some(order))?));
         }
         self.needs_order = self.needs_order || (self.moments != [None; 2] && parse(None).is_none());
-        self.time = self.time.and_then(|unit| Some(if time_of_day(text)? % 1000 == 0 { unit } else { TimeUnit::Nanosecond }));
+        self.time =
+            self.time.and_then(|unit| Some(if time_of_day(text)? % 1000 == 0 { unit } else { TimeUnit::Nanosecond }));
     }
 
     /// Rules out everything but text.

@@ -63,7 +63,8 @@ pub fn read<Sink>(
         let mut notes = Vec::new();
         for input in inputs {
             let head = opened.take().map_or_else(|| open(input), Ok)?;
-            let found = pass.read_input(head, input.name(), first.name()).map_err(|error| error.in_file(input.name()))?;
+            let found =
+                pass.read_input(head, input.name(), first.name()).map_err(|error| error.in_file(input.name()))?;
             notes.extend(found.into_iter().map(|note| format!("{}: {note}", input.name())));
             if pass.should_stop() {
                 break;
@@ -127,7 +128,8 @@ impl Pass<'_, '_> {
             if let (Some(start), Some(arrays), false) = (converted.last_row, converted.arrays, self.void) {
                 self.write_nulls(std::mem::take(&mut held_rows))?;
                 self.write_rows(arrays, &fields, converted.rows - converted.empty_tail)?;
-                let row = block.buffer[start..block.len].split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+                let row =
+                    block.buffer[start..block.len].split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
                 total_row = looks_like_total(row).then(|| excerpt(row));
             }
             held_rows += converted.empty_tail;

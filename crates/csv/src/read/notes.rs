@@ -2,7 +2,7 @@
 
 use super::infer::Evidence;
 use super::number::Number;
-use super::options::DecimalMark;
+use super::options::{DateOrder, DecimalMark};
 use super::time::{DateStyle, Moment};
 
 /// Text from the file, shortened, quoted, and with control characters escaped.
@@ -27,19 +27,21 @@ pub(super) fn looks_typed(text: &[u8]) -> bool {
         let is_unit = unit.chars().count() <= 4 && !unit.starts_with(|char: char| char.is_ascii_alphanumeric());
         text.starts_with(char::is_numeric) && is_unit
     });
-    decorated || Evidence::is_typed(text) || Moment::parse(text, ANY_DATE[0]).is_some()
+    decorated || Evidence::is_typed(text) || any_number(text).is_some() || any_moment(text).is_some()
 }
 
-const ANY_DATE: [DateStyle; 2] = [
-    DateStyle { order: Some(super::DateOrder::DayFirst), short_years: true },
-    DateStyle { order: Some(super::DateOrder::MonthFirst), short_years: true },
-];
+fn any_number(text: &[u8]) -> Option<Number> {
+    [DecimalMark::Point, DecimalMark::Comma].into_iter().find_map(|mark| Number::parse(text, mark))
+}
+
+fn any_moment(text: &[u8]) -> Option<Moment> {
+    let parse = |order| Moment::parse(text, DateStyle { order: Some(order), short_years: true });
+    parse(DateOrder::DayFirst).or_else(|| parse(DateOrder::MonthFirst))
+}
 
 /// Why the value that ruled out the last type did so, to follow `line 5 holds "x"`.
 pub(super) fn spoiler_cause(text: &[u8]) -> &'static str {
-    let number = [DecimalMark::Point, DecimalMark::Comma].into_iter().find_map(|mark| Number::parse(text, mark));
-    let moment = ANY_DATE.into_iter().find_map(|style| Moment::parse(text, style));
-    match (number, moment, Evidence::is_typed(text)) {
+    match (any_number(text), any_moment(text), Evidence::is_typed(text)) {
         (.., true) => ", which is not of one kind with the values before it",
         (Some(number), ..) if number.code => ", whose leading zero or plus a number would lose; --type overrides",
         (Some(_), ..) => ", which has more digits than a number type keeps; --type COLUMN=float64 rounds it",

@@ -229,7 +229,8 @@ pub(super) fn quick_float(window: &Window, len: usize, mark: u8) -> Option<f64> 
         mantissa = mantissa.checked_mul(POWERS[scale])?.checked_add(fraction)?;
     }
     // Both operands of this division are exact, so it is rounded once.
-    let value = if mantissa <= 1 << 52 { mantissa as i64 as f64 / FLOAT_POWERS[scale] } else { divide(mantissa, scale)? };
+    let value =
+        if mantissa <= 1 << 52 { mantissa as i64 as f64 / FLOAT_POWERS[scale] } else { divide(mantissa, scale)? };
     Some(f64::from_bits(value.to_bits() | (sign as u64) << 63))
 }
 
@@ -276,7 +277,9 @@ mod tests {
                 0 => format!("{float}"),
                 1 => format!("-{float:.*}", rng.random_range(0..20)),
                 2 => (rng.random::<i64>() >> rng.random_range(0..64)).to_string(),
-                _ => (0..rng.random_range(0..24)).map(|_| *b"00123456789.-e/:".choose(&mut rng).unwrap() as char).collect(),
+                _ => (0..rng.random_range(0..24))
+                    .map(|_| *b"00123456789.-e/:".choose(&mut rng).unwrap() as char)
+                    .collect(),
             };
             let number = Number::parse(text.as_bytes(), DecimalMark::Point).filter(|number| !number.code);
             let general = number.as_ref().and_then(Number::exact_float).map(f64::to_bits);

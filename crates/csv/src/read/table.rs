@@ -54,7 +54,8 @@ impl<'a> Table<'a> {
     /// The columns of the first input, with the evidence of its first rows.
     pub fn new(head: &Head, input: &str, options: &'a ReadOptions) -> Result<Self> {
         let evidence = Evidence::new(options);
-        let column = |name: &String| Column { name: name.clone(), forced: None, evidence, typed_lead: 0, example: None };
+        let column =
+            |name: &String| Column { name: name.clone(), forced: None, evidence, typed_lead: 0, example: None };
         let mut columns: Vec<_> = head.names.iter().map(column).collect();
         for (name, data_type) in &options.types {
             let column = columns.iter_mut().find(|column| column.name == *name).ok_or_else(|| {
@@ -77,7 +78,8 @@ impl<'a> Table<'a> {
     /// The column that each field of an input belongs to, matched by name.
     pub fn match_fields(&self, head: &Head, first_input: &str) -> Result<Vec<usize>> {
         let mut unmatched: HashMap<_, _> = self.columns.iter().map(|column| &column.name).zip(0..).collect();
-        let find = |name| unmatched.remove(name).ok_or_else(|| invalid!("{first_input} has no such column").in_column(name));
+        let find =
+            |name| unmatched.remove(name).ok_or_else(|| invalid!("{first_input} has no such column").in_column(name));
         let fields = head.names.iter().map(find).collect::<Result<_>>()?;
         match unmatched.into_iter().min_by_key(|&(_, index)| index) {
             Some((name, _)) => Err(invalid!("it is in {first_input}, but not here").in_column(name)),
@@ -117,7 +119,14 @@ impl<'a> Table<'a> {
     }
 
     /// Takes in what a block that was converted under `plan` found.
-    pub fn learn(&mut self, witnesses: &[Witness], block: &Block, plan: &Plan, fields: &[usize], input: &str) -> Result<()> {
+    pub fn learn(
+        &mut self,
+        witnesses: &[Witness],
+        block: &Block,
+        plan: &Plan,
+        fields: &[usize],
+        input: &str,
+    ) -> Result<()> {
         for witness in witnesses {
             self.columns[fields[witness.column]].add(&witness.text, input, || block.line_at(witness.position));
         }
@@ -128,7 +137,8 @@ impl<'a> Table<'a> {
                 continue;
             }
             if format.forced {
-                let doubt = format.data_type.is_temporal() && !column.evidence.is_text() && format.dates.order.is_none();
+                let doubt =
+                    format.data_type.is_temporal() && !column.evidence.is_text() && format.dates.order.is_none();
                 let hint = if doubt { "; if day and month could be swapped, pass --date-order" } else { "" };
                 let problem = format_args!("{} does not fit {}{hint}", excerpt(&misfit.text), format.data_type);
                 return Err(block.error_at(misfit.position, problem).in_column(&column.name));

@@ -140,7 +140,7 @@ fn other_printer<'a>(array: &'a dyn Array) -> Result<(Kind, Print<'a>)> {
             lists(array.values(), |row| span(array.value_offset(row), array.value_size(row)))?
         }
         &DataType::FixedSizeList(_, size) => {
-            lists(array.as_fixed_size_list().values(), move |row| span(row * size as usize, size as usize))?
+            lists(array.as_fixed_size_list().values(), move |row| row * size as usize..(row + 1) * size as usize)?
         }
         DataType::Struct(fields) => {
             (Kind::Nested, objects(fields.iter().map(|field| field.name().as_str()), array.as_struct().columns())?)

@@ -35,7 +35,9 @@ fn other_spellings_give_the_clean_table() {
 
 #[test]
 fn rows_around_the_table_are_skipped_with_a_note() {
-    for title in ["Report\n", "Report,,\n,,\n", "# Exported: 2024\n# By: me\n", "From,2024-01-01\nTo,today\n\n", "A; B\n"] {
+    for title in
+        ["Report\n", "Report,,\n,,\n", "# Exported: 2024\n# By: me\n", "From,2024-01-01\nTo,today\n\n", "A; B\n"]
+    {
         let table = load(format!("{title}{CLEAN}"));
         assert_eq!(table.csv(), CLEAN, "{title:?}");
         table.assert_note("above the header");
@@ -77,7 +79,9 @@ fn faults_name_their_line() {
     assert!(failure("a,b\n1,2\n3,4,\n").starts_with("t.csv: line 3: expected 2 fields, found 3"));
     assert!(failure("a,b\r\n1,2\r\n3,\"4\r\n5,6\r\n").starts_with("t.csv: line 3: a quote is never closed"));
     assert!(failure("a,b\n1,\"x\"y\n").starts_with("t.csv: line 2: text follows a closing quote"));
-    assert!(failure(b"a,b\n1,x\n2,caf\xe9\n").contains("line 3: the text is not UTF-8; name its encoding, as in --charset"));
+    assert!(
+        failure(b"a,b\n1,x\n2,caf\xe9\n").contains("line 3: the text is not UTF-8; name its encoding, as in --charset")
+    );
     assert!(failure(b"a\0,\0b\0\n\0").contains("--charset utf-16le"));
     assert_eq!(failure(""), "t.csv: the file is empty");
     assert_eq!(failure("\n \n"), "t.csv: the file is empty");
@@ -120,7 +124,8 @@ fn wide_rows_and_long_values_are_read() {
 
 #[test]
 fn random_bytes_never_panic() {
-    let pieces = [",", ",", ";", "\t", "\n", "\n", "\r", "\"", " ", "1", "0", ".", "-", "e", "a", "NA", "1/2/2024", "sep="];
+    let pieces =
+        [",", ",", ";", "\t", "\n", "\n", "\r", "\"", " ", "1", "0", ".", "-", "e", "a", "NA", "1/2/2024", "sep="];
     let mut rng = StdRng::seed_from_u64(2);
     let mut read = 0;
     for _ in 0..5000 {
