@@ -18,10 +18,10 @@ pub struct Number {
 }
 
 impl Number {
-    /// Reads a number such as `-12.50`, `1_000` or `6.02e23`.
+    /// Reads a number such as `-12.50` or `6.02e23`.
     pub fn parse(text: &str) -> Option<Self> {
-        let text = text.trim().replace('_', "");
-        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((&text, "0"));
+        let text = text.trim();
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
         let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
         let digits = [whole, fraction].concat();

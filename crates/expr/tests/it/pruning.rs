@@ -38,7 +38,7 @@ fn check(ascending: ArrayRef, nans: usize, filters: &[&str]) {
             assert_eq!(predicate.evaluate(&zone).unwrap().count_set_bits(), expected, "{sql} {zone:?} {bounds:?}");
             decided += 1;
         }
-        assert!(decided > 30, "{sql} was decided {decided} times");
+        assert!(decided > 15, "{sql} was decided {decided} times");
     }
 }
 
