@@ -49,3 +49,15 @@ pub(crate) fn verify_seal(metadata: &Buffer, seal: Range<usize>) -> Result<Buffe
     ensure!(stored == metadata_sum(before, after), "checksum mismatch in the footer");
     Ok(metadata.slice_with_length(seal.start, seal.len() - SEAL_END_BYTES))
 }
+
+/// The seal for these sums of the segments' tails, without its own sum.
+pub(crate) fn blank_seal(sums: Vec<u8>) -> Vec<u8> {
+    [&sums[..], &[0; 8], MARK].concat()
+}
+
+/// Fills in the sum of the seal that ends at `seal_end` in all that follows the last segment.
+pub(crate) fn close_seal(metadata: &mut [u8], seal_end: usize) {
+    let (before, rest) = metadata.split_at_mut(seal_end - SEAL_END_BYTES);
+    let (stored, after) = rest.split_at_mut(8);
+    stored.copy_from_slice(&metadata_sum(before, after));
+}

@@ -23,3 +23,8 @@ struct Pairs {
 pub(crate) fn decode(bytes: &[u8]) -> Result<Metadata> {
     Pairs::decode(bytes).map(|pairs| pairs.pairs).map_err(|error| corrupt!("the user metadata is damaged: {error}"))
 }
+
+/// No pairs give no bytes.
+pub(crate) fn encode(pairs: Metadata) -> Vec<u8> {
+    Pairs { pairs }.encode_to_vec()
+}

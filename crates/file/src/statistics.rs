@@ -1,5 +1,6 @@
 //! The statistics of whole columns.
 
+use flatbuffers::FlatBufferBuilder;
 use vortical_dtype::{DType, Scalar};
 use vortical_error::Result;
 use vortical_flatbuffers::footer as fb;
@@ -36,4 +37,23 @@ pub(crate) fn parse(bytes: &[u8], position: usize, dtype: &DType) -> Result<Colu
         null_count: table.null_count(),
         nan_count: table.nan_count(),
     })
+}
+
+/// The `FileStatistics` FlatBuffer.
+pub(crate) fn encode<'a>(columns: impl Iterator<Item = (ColumnStatistics, &'a DType)>) -> Vec<u8> {
+    let mut builder = FlatBufferBuilder::new();
+    let table = |(column, dtype): (ColumnStatistics, &DType)| {
+        let [(min, min_precision), (max, max_precision)] = [column.min, column.max].map(|bound| match bound {
+            Some((value, exact)) => (Some(builder.create_vector(&value.encode(dtype))), u8::from(exact)),
+            None => (None, 0),
+        });
+        let (null_count, nan_count) = (column.null_count, column.nan_count);
+        let args = fb::StatisticsArgs { min, min_precision, max, max_precision, null_count, nan_count };
+        fb::Deferred::to(fb::Statistics::create(&mut builder, &args))
+    };
+    let tables: Vec<_> = columns.map(table).collect();
+    let columns = Some(builder.create_vector(&tables));
+    let table = fb::FileStatistics::create(&mut builder, &fb::FileStatisticsArgs { columns });
+    builder.finish_minimal(table);
+    builder.finished_data().to_vec()
 }

@@ -1,6 +1,8 @@
 //! A layout tree as a writer builds it.
 
-use flatbuffers::{FlatBufferBuilder, WIPOffset};
+use std::collections::HashMap;
+
+use flatbuffers::{FlatBufferBuilder, Vector, WIPOffset};
 use prost::Message;
 use vortical_dtype::PType;
 use vortical_flatbuffers::footer as fb;
@@ -57,21 +59,28 @@ impl Draft {
     pub fn to_flatbuffer(&self) -> (Vec<u8>, Vec<&'static str>) {
         // The commonest id comes first, since a zero takes no space.
         let (mut builder, mut ids) = (FlatBufferBuilder::new(), vec![FLAT]);
-        let root = self.build(&mut builder, &mut ids);
+        let root = self.build(&mut builder, &mut ids, &mut HashMap::new());
         builder.finish_minimal(root);
         (builder.finished_data().to_vec(), ids)
     }
 
-    fn build<'a>(&self, builder: &mut FlatBufferBuilder<'a>, ids: &mut Vec<&str>) -> WIPOffset<fb::Deferred<'a>> {
+    /// Equal metadata, such as that of the zone maps of like columns, is stored once.
+    fn build<'a, 'b>(
+        &'b self,
+        builder: &mut FlatBufferBuilder<'a>,
+        ids: &mut Vec<&str>,
+        stored: &mut HashMap<&'b [u8], WIPOffset<Vector<'a, u8>>>,
+    ) -> WIPOffset<fb::Deferred<'a>> {
         let encoding = ids.iter().position(|id| *id == self.id).unwrap_or_else(|| {
             ids.push(self.id);
             ids.len() - 1
         });
-        let children: Vec<_> = self.children.iter().map(|child| child.build(builder, ids)).collect();
+        let children: Vec<_> = self.children.iter().map(|child| child.build(builder, ids, stored)).collect();
+        let store = || *stored.entry(&self.metadata).or_insert_with(|| builder.create_vector(&self.metadata));
         let args = fb::LayoutArgs {
             encoding: encoding as u16,
             row_count: self.rows,
-            metadata: (!self.metadata.is_empty()).then(|| builder.create_vector(&self.metadata)),
+            metadata: (!self.metadata.is_empty()).then(store),
             children: (!children.is_empty()).then(|| builder.create_vector(&children)),
             segments: self.segment.map(|segment| builder.create_vector(&[segment])),
         };

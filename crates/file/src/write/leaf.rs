@@ -1,0 +1,207 @@
+//! One leaf of a table: a column, a field of a struct column, or the validity of a struct.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, make_array};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use rayon::prelude::*;
+use vortical_array::{ColumnCompressor, Compressor, Dictionary, Node};
+use vortical_dtype::{DType, Edition, Kind, PType};
+use vortical_error::{Result, invalid};
+use vortical_layout::ZoneColumns;
+
+use super::storage;
+use super::zones::Zones;
+use crate::ColumnStatistics;
+
+/// Where a leaf is in its table.
+#[derive(Clone)]
+pub(super) struct Leaf {
+    /// The position and name of the top-level column.
+    pub(super) column: usize,
+    pub(super) name: String,
+    /// For each struct on the way down, whether it is nullable and which field to take.
+    pub(super) path: Vec<(bool, usize)>,
+    /// Whether the leaf is the validity of the struct at the end of the path.
+    pub(super) is_validity: bool,
+    pub(super) dtype: DType,
+}
+
+impl Leaf {
+    /// The leaf's part of some rows of its column, in storage form.
+    fn extract(&self, mut array: &ArrayRef) -> Result<ArrayRef> {
+        let mut masked = None;
+        for &(nullable, field) in &self.path {
+            storage::check_nulls(array, nullable, masked.as_ref())?;
+            masked = NullBuffer::union(masked.as_ref(), array.nulls());
+            array = array.as_struct().column(field);
+        }
+        if self.is_validity {
+            let valid =
+                array.nulls().map_or_else(|| BooleanBuffer::new_set(array.len()), |nulls| nulls.inner().clone());
+            return Ok(Arc::new(BooleanArray::new(valid, None)));
+        }
+        storage::convert(array, &self.dtype, masked.as_ref())
+    }
+}
+
+/// Some consecutive chunks of a top-level column, each as the slices it came in.
+pub(super) struct Group {
+    pub(super) chunks: Vec<Vec<ArrayRef>>,
+    pub(super) is_last: bool,
+}
+
+/// A future segment.
+pub(super) enum Part {
+    Values(Node, usize),
+    Codes(Node, usize),
+    /// The values of the codes since the last dictionary, and whether those codes are nullable.
+    Dictionary(Dictionary, bool),
+}
+
+/// What a group of a leaf becomes.
+pub(super) struct Encoded {
+    pub(super) parts: Vec<Part>,
+    /// After the last group.
+    pub(super) end: Option<End>,
+}
+
+pub(super) struct End {
+    pub(super) dictionary: Option<Part>,
+    /// The zone table and its length.
+    pub(super) zones: Option<(Node, usize, ZoneColumns)>,
+    pub(super) statistics: ColumnStatistics,
+}
+
+/// Encodes the groups of one leaf, in order.
+pub(super) struct Encoder {
+    leaf: Leaf,
+    compressor: Arc<dyn Compressor>,
+    edition: Edition,
+    /// Compresses the values or, in a column of Arrow dictionaries, the keys.
+    chunks: Option<Box<dyn ColumnCompressor>>,
+    /// In a column of Arrow dictionaries, no rows of the last one.
+    dictionary: Option<ArrayRef>,
+    zones: Zones,
+}
+
+impl Encoder {
+    pub(super) fn new(leaf: Leaf, compressor: Arc<dyn Compressor>, edition: Edition) -> Self {
+        Self { zones: Zones::new(leaf.dtype.clone()), leaf, compressor, edition, chunks: None, dictionary: None }
+    }
+
+    pub(super) fn encode(&mut self, group: Group) -> Result<Encoded> {
+        let chunks = self.prepare(group.chunks)?;
+        let parts = match chunks.first().map(|chunk| chunk.as_any_dictionary_opt().is_some()) {
+            None => Vec::new(),
+            Some(true) => self.encode_dictionaries(&chunks)?,
+            Some(false) => {
+                // A dictionary for a single chunk is better kept in that chunk's segment.
+                let (dtype, shared_dictionary) = (self.leaf.dtype.clone(), chunks.len() > 1 || !group.is_last);
+                self.compress(&chunks, &dtype, shared_dictionary)?
+            }
+        };
+        Ok(Encoded { parts, end: group.is_last.then(|| self.end()).transpose()? })
+    }
+
+    /// Makes each chunk one array, or one per dictionary, and adds them to the zones.
+    fn prepare(&mut self, chunks: Vec<Vec<ArrayRef>>) -> Result<Vec<ArrayRef>> {
+        let (leaf, zones) = (&self.leaf, &self.zones);
+        let mut next_row = zones.rows();
+        let with_start = |pieces: Vec<ArrayRef>| {
+            let rows: usize = pieces.iter().map(|piece| piece.len()).sum();
+            next_row += rows as u64;
+            (next_row - rows as u64, pieces)
+        };
+        let prepare = |(mut row, pieces): (u64, Vec<ArrayRef>)| {
+            let pieces = pieces.iter().map(|piece| leaf.extract(piece)).collect::<Result<Vec<_>>>()?;
+            let (arrays, mut summaries) = (storage::join(&pieces)?, Vec::new());
+            for array in &arrays {
+                summaries.extend(zones.summarize(array, row)?);
+                row += array.len() as u64;
+            }
+            Ok((arrays, summaries))
+        };
+        let chunks: Vec<_> = chunks.into_iter().map(with_start).collect();
+        let prepared: Vec<Result<_>> = match chunks.len() {
+            // A tiny table is written without starting any thread.
+            ..=1 => chunks.into_iter().map(prepare).collect(),
+            _ => chunks.into_par_iter().map(prepare).collect(),
+        };
+        let mut all = Vec::new();
+        for chunk in prepared {
+            let (arrays, summaries) = chunk?;
+            all.extend(arrays);
+            summaries.into_iter().for_each(|(rows, summary)| self.zones.push(rows, summary));
+        }
+        Ok(all)
+    }
+
+    fn compress(&mut self, chunks: &[ArrayRef], dtype: &DType, shared_dictionary: bool) -> Result<Vec<Part>> {
+        let compressor = match &mut self.chunks {
+            Some(compressor) => compressor,
+            none => none.insert(self.compressor.column(&self.leaf.name, dtype, shared_dictionary)?),
+        };
+        let compressed = compressor.compress(chunks)?;
+        if compressed.len() != chunks.len() {
+            return Err(invalid!("the compressor made {} chunks of {}", compressed.len(), chunks.len()));
+        }
+        let mut parts = Vec::new();
+        for (compressed, chunk) in compressed.into_iter().zip(chunks) {
+            parts.extend(compressed.closed.map(|dictionary| Part::Dictionary(dictionary, false)));
+            parts.push(if compressed.coded { Part::Codes } else { Part::Values }(compressed.node, chunk.len()));
+        }
+        Ok(parts)
+    }
+
+    /// Stores each Arrow dictionary as it is, once for each run of chunks that share it.
+    fn encode_dictionaries(&mut self, chunks: &[ArrayRef]) -> Result<Vec<Part>> {
+        let code_type = code_type(&chunks[0]);
+        let codes = |chunk: &ArrayRef| {
+            let keys = chunk.as_any_dictionary().keys().to_data().into_builder();
+            Ok(make_array(keys.data_type(code_type.to_arrow()).build()?))
+        };
+        let codes = chunks.iter().map(codes).collect::<Result<Vec<_>>>()?;
+        let codes = self.compress(&codes, &DType::new(Kind::Primitive(code_type), self.leaf.dtype.nullable), false)?;
+        let mut parts = Vec::new();
+        for (chunk, codes) in chunks.iter().zip(codes) {
+            if self.dictionary.as_ref().is_some_and(|open| !storage::share_dictionaries(open, chunk)) {
+                parts.extend(self.close_dictionary()?);
+            }
+            self.dictionary = Some(chunk.slice(0, 0));
+            parts.push(if let Part::Values(node, rows) = codes { Part::Codes(node, rows) } else { codes });
+        }
+        Ok(parts)
+    }
+
+    fn close_dictionary(&mut self) -> Result<Option<Part>> {
+        let Some(open) = self.dictionary.take() else {
+            let shared = self.chunks.as_mut().map_or(Ok(None), |compressor| compressor.finish())?;
+            return Ok(shared.map(|dictionary| Part::Dictionary(dictionary, false)));
+        };
+        let (values, dtype) = (open.as_any_dictionary().values(), &self.leaf.dtype);
+        let node = self.compress_alone(&self.leaf.name, values, dtype)?;
+        Ok(Some(Part::Dictionary(Dictionary { node, len: values.len(), codes: code_type(&open) }, dtype.nullable)))
+    }
+
+    fn compress_alone(&self, name: &str, array: &ArrayRef, dtype: &DType) -> Result<Node> {
+        let mut compressed = self.compressor.column(name, dtype, false)?.compress(std::slice::from_ref(array))?;
+        compressed.pop().map(|compressed| compressed.node).ok_or_else(|| invalid!("the compressor made no chunk"))
+    }
+
+    fn end(&mut self) -> Result<End> {
+        let count_nulls = self.leaf.path.iter().all(|&(nullable, _)| !nullable);
+        let table = if self.leaf.is_validity { None } else { self.zones.table(count_nulls, self.edition)? };
+        let zones = table.map(|(table, columns)| {
+            self.compress_alone("", &table, &columns.table_type()).map(|node| (node, table.len(), columns))
+        });
+        let zones = zones.transpose()?;
+        Ok(End { dictionary: self.close_dictionary()?, zones, statistics: self.zones.statistics() })
+    }
+}
+
+/// Codes are unsigned, which the oldest readers demand.
+fn code_type(dictionary: &dyn Array) -> PType {
+    PType::from_arrow(dictionary.as_any_dictionary().keys().data_type()).map_or(PType::U64, PType::to_unsigned)
+}
