@@ -16,6 +16,7 @@
 mod array;
 mod assemble;
 mod cached;
+pub mod check;
 mod compressor;
 mod dense;
 mod filter;
@@ -37,7 +38,7 @@ pub use compressor::{ColumnCompressor, Compressed, Compressor, Dictionary, ZONE_
 pub use dense::Dense;
 pub use filter::{Bounds, Key, Like, RangeSet, Test, float_key, retain_values};
 pub use gather::{gather, gather_bits, gather_values};
-pub use native::{Integer, value_width};
+pub use native::{Integer, integer_range, value_width};
 pub use node::{Child, Node};
 pub use registry::{NodeReader, Open, Registry};
 pub use rows::{BLOCK_ROWS, Rows};

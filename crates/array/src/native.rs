@@ -15,6 +15,13 @@ pub fn value_width(dtype: &DType) -> Option<usize> {
     }
 }
 
+/// The least and greatest value of an integer type.
+#[inline]
+pub fn integer_range(ptype: PType) -> (i128, i128) {
+    let count = 1 << (8 * ptype.width());
+    if ptype.is_signed() { (-count / 2, count / 2 - 1) } else { (0, count - 1) }
+}
+
 /// One of the eight integer types.
 pub trait Integer: Pod + Ord + ArrowNativeType + Into<i128> {
     /// Its run-time name.

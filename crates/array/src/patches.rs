@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use arrow_buffer::BooleanBuffer;
+use bytemuck::Pod;
 use vortical_buffer::{Mask, PoolVec};
 use vortical_dtype::DType;
 use vortical_error::{Result, ensure};
@@ -117,19 +118,28 @@ impl Patches {
 
     /// Overwrites the patched rows in `out`, which holds `rows` as fixed-width values.
     pub fn apply(&self, rows: Rows, out: &mut [u8]) -> Result<()> {
+        let width = value_width(self.values.dtype()).unwrap_or(1);
+        match_width!(width, T => self.apply_with::<T>(rows, bytemuck::cast_slice_mut(out), |value| value))
+    }
+
+    /// [`apply`](Self::apply) with each patch passed through `map`. `T` has the width of the values.
+    pub fn apply_with<T: Pod>(&self, rows: Rows, out: &mut [T], map: impl Fn(T) -> T) -> Result<()> {
         if self.bytes.get().is_none() && self.within(rows.span())?.is_empty() {
             return Ok(());
         }
-        let width = value_width(self.values.dtype()).unwrap_or(1);
         let bytes = self.bytes.get_or_try(|| {
-            let mut bytes = PoolVec::new(self.values.len() * width)?;
+            let mut bytes = PoolVec::new(self.values.len() * size_of::<T>())?;
             self.values.fill(self.values.all(), &mut bytes)?;
             Ok(bytes)
         })?;
-        match_width!(width, T => {
-            let (values, out): (&[T], &mut [T]) = (bytemuck::cast_slice(bytes), bytemuck::cast_slice_mut(out));
-            self.for_each(rows, |place, patch| out[place] = values[patch])
-        })
+        let values: &[T] = bytemuck::cast_slice(bytes);
+        self.for_each(rows, |place, patch| out[place] = map(values[patch]))
+    }
+
+    /// Whether any patch is null. An owner whose validity is elsewhere decodes such a patch as some value, so it
+    /// must not use [`retain`](Self::retain).
+    pub fn has_nulls(&self) -> Result<bool> {
+        Ok(self.values.nulls(self.values.all())?.is_some())
     }
 
     /// Filters with `unpatched`, then judges each patched row by its patch alone. An owner whose validity is

@@ -1,12 +1,13 @@
 //! `vortex.decimal`: unscaled integers of any width.
 
 use arrow_buffer::NullBuffer;
-use vortical_buffer::{Bytes, PoolVec};
-use vortical_dtype::Kind;
+use vortical_buffer::{Bytes, Mask, PoolVec};
+use vortical_dtype::{DType, Kind, PType};
 use vortical_error::Result;
+use vortical_simd::dispatch;
 
 use super::primitive::Plain;
-use crate::{Array, BLOCK_ROWS, Decoder, Node, NodeReader, Rows, value_width};
+use crate::{Array, BLOCK_ROWS, Decoder, Integer, Node, NodeReader, Rows, Test, value_width};
 
 /// The array id.
 pub const ID: &str = "vortex.decimal";
@@ -23,62 +24,80 @@ pub fn node(bytes: Bytes, width: usize, validity: Option<Node>) -> Node {
 }
 
 pub(super) fn open(node: NodeReader) -> Result<Array> {
-    let (Kind::Decimal { .. }, Some(width)) = (&node.dtype.storage().kind, value_width(node.dtype)) else {
-        return Err(node.wrong_dtype());
-    };
-    let stored_width = match node.metadata::<Metadata>()?.log_width {
-        log_width @ 0..=5 => 1 << log_width,
+    let Kind::Decimal { scale, .. } = node.dtype.storage().kind else { return Err(node.wrong_dtype()) };
+    let log_width = node.metadata::<Metadata>()?.log_width;
+    let stored = match log_width {
+        0..4 => Kind::Primitive([PType::I8, PType::I16, PType::I32, PType::I64][log_width as usize]),
+        4 => Kind::Decimal { precision: 38, scale },
+        5 => Kind::Decimal { precision: 76, scale },
         _ => return Err(node.corrupt("unknown storage type")),
     };
-    let stored = Plain::new(&node, stored_width)?;
-    if stored_width == width { node.finish(stored) } else { node.finish(Resized::new(stored, stored_width, width)) }
+    let stored = Array::new(DType::new(stored, node.dtype.nullable), node.len, Plain::new(&node, 1 << log_width)?);
+    Ok(from_unscaled(stored, node.dtype))
+}
+
+/// Decimals of `dtype` whose unscaled values are those of an array of signed integers or decimals.
+pub fn from_unscaled(stored: Array, dtype: &DType) -> Array {
+    match (value_width(stored.dtype()), value_width(dtype)) {
+        (Some(stored_width), Some(width)) if stored_width != width => {
+            Array::new(dtype.clone(), stored.len(), Resized { stored, stored_width, width })
+        }
+        _ => stored.with_dtype(dtype.clone()),
+    }
 }
 
 /// Signed integers that are stored wider or narrower than they are decoded.
-pub(super) struct Resized<D> {
-    stored: D,
+struct Resized {
+    stored: Array,
     stored_width: usize,
     width: usize,
 }
 
-impl<D> Resized<D> {
-    pub(super) fn new(stored: D, stored_width: usize, width: usize) -> Self {
-        Self { stored, stored_width, width }
+/// Sign-extends integers to two or four words. Words vectorise where `i128` does not.
+fn extend<T: Integer>(stored: &[u8], width: usize, out: &mut [i64]) {
+    #[inline(always)]
+    fn to_pairs<T: Integer>(stored: &[T], out: &mut [[i64; 2]]) {
+        let words = stored.iter().map(|value| value.to_bits() as i64);
+        out.iter_mut().zip(words).for_each(|(out, word)| *out = [word, word >> 63]);
+    }
+    let stored: &[T] = bytemuck::cast_slice(stored);
+    if width == 16 {
+        return dispatch!(to_pairs(stored, out.as_chunks_mut().0));
+    }
+    for (out, word) in out.as_chunks_mut().0.iter_mut().zip(stored.iter().map(|value| value.to_bits() as i64)) {
+        *out = [word, word >> 63, word >> 63, word >> 63];
     }
 }
 
-impl<D: Decoder> Decoder for Resized<D> {
+impl Decoder for Resized {
     fn nulls(&self, rows: Rows) -> Result<Option<NullBuffer>> {
         self.stored.nulls(rows)
     }
 
     fn fill(&self, rows: Rows, out: &mut [u8]) -> Result<()> {
-        fn extend<T: bytemuck::Pod + Into<i128>>(stored: &[u8], out: &mut [i128], wide: bool) {
-            let values = bytemuck::cast_slice::<_, T>(stored).iter().map(|&value| value.into());
-            if wide {
-                out.as_chunks_mut().0.iter_mut().zip(values).for_each(|(out, value)| *out = [value, value >> 127]);
-            } else {
-                out.iter_mut().zip(values).for_each(|(out, value)| *out = value);
-            }
-        }
         let mut stored = PoolVec::<u8>::new(rows.len().min(BLOCK_ROWS) * self.stored_width)?;
         for (rows, place) in rows.blocks() {
             let stored = &mut stored[..rows.len() * self.stored_width];
             self.stored.fill(rows, stored)?;
-            let (out, wide) = (&mut out[place.start * self.width..place.end * self.width], self.width == 32);
-            let out: &mut [i128] = bytemuck::cast_slice_mut(out);
+            let out: &mut [i64] = bytemuck::cast_slice_mut(&mut out[place.start * self.width..place.end * self.width]);
             match self.stored_width {
-                1 => extend::<i8>(stored, out, wide),
-                2 => extend::<i16>(stored, out, wide),
-                4 => extend::<i32>(stored, out, wide),
-                8 => extend::<i64>(stored, out, wide),
-                16 => extend::<i128>(stored, out, wide),
-                _ => out
-                    .iter_mut()
-                    .zip(bytemuck::cast_slice::<_, [i128; 2]>(stored))
-                    .for_each(|(out, value)| *out = value[0]),
+                1 => extend::<i8>(stored, self.width, out),
+                2 => extend::<i16>(stored, self.width, out),
+                4 => extend::<i32>(stored, self.width, out),
+                8 => extend::<i64>(stored, self.width, out),
+                16 => (out.as_chunks_mut().0.iter_mut().zip(bytemuck::cast_slice::<_, [i64; 2]>(stored)))
+                    .for_each(|(out, &[low, high])| *out = [low, high, high >> 63, high >> 63]),
+                _ => (out.as_chunks_mut().0.iter_mut().zip(bytemuck::cast_slice::<_, [i64; 4]>(stored)))
+                    .for_each(|(out, &[low, high, ..])| *out = [low, high]),
             }
         }
         Ok(())
+    }
+
+    fn retain(&self, start: usize, test: &Test, mask: &mut Mask) -> Result<bool> {
+        if self.stored_width > self.width {
+            return Ok(false);
+        }
+        self.stored.retain(start, test, mask).map(|()| true)
     }
 }

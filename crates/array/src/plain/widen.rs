@@ -5,8 +5,8 @@ use vortical_buffer::Mask;
 use vortical_dtype::{DType, Kind};
 use vortical_error::Result;
 
-use super::decimal::Resized;
-use crate::{Array, Decoder, NodeReader, Rows, Test, match_word, value_width};
+use super::decimal;
+use crate::{Array, Decoder, NodeReader, Rows, Test, match_word};
 
 pub(super) const ID: &str = "vortex.widen";
 
@@ -31,11 +31,7 @@ pub(super) fn open(node: NodeReader) -> Result<Array> {
         (Metadata { precision: Some(narrow @ 1..), .. }, &Kind::Decimal { precision, scale })
             if narrow <= precision.into() =>
         {
-            let narrow = child(Kind::Decimal { precision: narrow as u8, scale })?;
-            if value_width(narrow.dtype()) == value_width(node.dtype) {
-                return Ok(narrow.with_dtype(node.dtype.clone()));
-            }
-            node.finish(Resized::new(Widened { narrow }, 16, 32))
+            Ok(decimal::from_unscaled(child(Kind::Decimal { precision: narrow as u8, scale })?, node.dtype))
         }
         _ => Err(node.wrong_dtype()),
     }
@@ -51,10 +47,7 @@ impl Decoder for Widened {
     }
 
     fn fill(&self, rows: Rows, out: &mut [u8]) -> Result<()> {
-        match out.len() / rows.len() {
-            16 => self.narrow.fill(rows, out),
-            width => match_word!(width, T => self.narrow.fill_integers::<T>(rows, bytemuck::cast_slice_mut(out))),
-        }
+        match_word!(out.len() / rows.len(), T => self.narrow.fill_integers::<T>(rows, bytemuck::cast_slice_mut(out)))
     }
 
     fn retain(&self, start: usize, test: &Test, mask: &mut Mask) -> Result<bool> {
