@@ -1,6 +1,7 @@
 //! Sets of ordered values. Comparisons, `BETWEEN`, `IN`, prefixes and their combinations are all one of these.
 
 use std::borrow::Borrow;
+use std::ops::Range;
 
 use arrow_buffer::i256;
 
@@ -21,6 +22,16 @@ impl Key for i256 {
     /// Saturates, which no decimal of 76 digits notices.
     fn successor(&self) -> Self {
         self.checked_add(Self::ONE).unwrap_or(Self::MAX)
+    }
+}
+
+impl Key for u64 {
+    fn least() -> Self {
+        0
+    }
+
+    fn successor(&self) -> Self {
+        self.saturating_add(1)
     }
 }
 
@@ -135,6 +146,23 @@ impl<K: Key> RangeSet<K> {
     {
         let passed = self.edges.partition_point(|edge| edge.borrow() <= min);
         self.edges.get(passed).is_none_or(|next| max < next.borrow()).then_some(passed % 2 == 1)
+    }
+}
+
+impl RangeSet<u64> {
+    /// The least member that is at least `value`.
+    pub fn first_from(&self, value: u64) -> Option<u64> {
+        let passed = self.edges.partition_point(|&edge| edge <= value);
+        if passed % 2 == 1 { Some(value) } else { self.edges.get(passed).copied() }
+    }
+
+    /// The parts of a range that are not in the set, in ascending order.
+    pub fn gaps(&self, within: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let first = self.edges.partition_point(|&edge| edge <= within.start).next_multiple_of(2);
+        (first..=self.edges.len()).step_by(2).map_while(move |next| {
+            let start = next.checked_sub(1).map_or(0, |last| self.edges[last]).max(within.start);
+            (start < within.end).then(|| start..self.edges.get(next).map_or(within.end, |&edge| edge.min(within.end)))
+        })
     }
 }
 

@@ -1,0 +1,148 @@
+//! Where the columns of a plan come from in one file, and decoding them.
+
+use std::cell::LazyCell;
+
+use arrow_array::{ArrayRef, BooleanArray, new_null_array};
+use arrow_schema::{DataType, FieldRef};
+use arrow_select::filter::FilterPredicate;
+use vortical_array::{Rows, gather, value_width};
+use vortical_buffer::{Mask, PoolVec, with_budget};
+use vortical_error::{Result, invalid};
+use vortical_expr::ColumnPath;
+
+use crate::adapt::{cast, decodes_as};
+use crate::session::{Demand, Session, Target, in_rows};
+use crate::table::positions;
+use crate::{Part, Plan};
+
+/// A column or nested field of the logical schema, in one file.
+pub(crate) struct Column {
+    /// Its name and the type to return.
+    pub(crate) field: FieldRef,
+    pub(crate) origin: Origin,
+}
+
+pub(crate) enum Origin {
+    Stored {
+        /// Field indices from the root layout.
+        path: Vec<usize>,
+        /// Its place in the file's schema, if it is a top-level column.
+        column: Option<usize>,
+        /// The type to decode to, if that must then be cast.
+        cast_from: Option<DataType>,
+    },
+    /// An array of one row.
+    Constant(ArrayRef),
+}
+
+impl Column {
+    /// Finds columns in a file by name.
+    pub(crate) fn resolve(plan: &Plan, part: &Part, paths: &[ColumnPath]) -> Result<Vec<Self>> {
+        let schema = part.reader.footer().schema();
+        let by_name = LazyCell::new(|| positions(schema.fields()));
+        let resolve = |path: &ColumnPath| {
+            let (top, mut field) = (&plan.logical.fields()[path.0[0]], None);
+            let same_place = schema.fields().get(path.0[0]).is_some_and(|stored| stored.name() == top.name());
+            let index = if same_place { Some(path.0[0]) } else { by_name.get(top.name().as_str()).copied() };
+            let mut stored = index.map(|index| (vec![index], schema.field(index).data_type()));
+            for wanted in path.fields(&plan.logical).skip(1) {
+                stored = stored.and_then(|(mut path, kind)| {
+                    let DataType::Struct(fields) = kind else { return None };
+                    let (index, found) = fields.find(wanted.name())?;
+                    path.push(index);
+                    Some((path, found.data_type()))
+                });
+                field = Some(wanted);
+            }
+            let field = field.unwrap_or(top).clone();
+            let origin = match stored {
+                Some((path, kind)) => Origin::Stored {
+                    column: (path.len() == 1).then(|| path[0]),
+                    path: part.reader.root_path(&path),
+                    cast_from: (!decodes_as(kind, field.data_type())).then(|| kind.clone()),
+                },
+                None => {
+                    Origin::Constant(constant(plan, part, path, &field).map_err(|error| error.in_column(top.name()))?)
+                }
+            };
+            Ok(Self { field, origin })
+        };
+        paths.iter().map(resolve).collect()
+    }
+
+    /// Its path, if it is stored.
+    pub(crate) fn path(&self) -> Option<&[usize]> {
+        if let Origin::Stored { path, .. } = &self.origin { Some(path) } else { None }
+    }
+}
+
+fn constant(plan: &Plan, part: &Part, path: &ColumnPath, field: &FieldRef) -> Result<ArrayRef> {
+    let mut given = part.constants.iter().chain(&plan.query.defaults).filter(|_| path.0.len() == 1);
+    match given.find(|(name, _)| name == field.name()) {
+        Some((_, value)) => cast(value, field.data_type()),
+        None if path.fields(&plan.logical).any(|field| field.is_nullable()) => Ok(new_null_array(field.data_type(), 1)),
+        None => Err(invalid!("is not in this file, is not nullable and has no default")),
+    }
+}
+
+/// The rows to decode, and how.
+pub(crate) struct Selection<'a> {
+    pub(crate) rows: Rows<'a>,
+    pub(crate) demand: Demand,
+    /// If nearly all rows of a range are selected: that range, and the filter that drops the others.
+    pub(crate) dense: Option<(Rows<'a>, FilterPredicate)>,
+}
+
+impl<'a> Selection<'a> {
+    /// The selected rows of a mask whose first bit is row `start`.
+    pub(crate) fn new(start: usize, mask: &Mask, demand: Demand, positions: &'a mut Vec<usize>) -> Self {
+        let (span, count) = (mask.span(), mask.count());
+        let range = Rows::Range(start + span.start, start + span.end);
+        if count == span.len() {
+            return Self { rows: range, demand, dense: None };
+        }
+        let dense = (count > span.len() / 2).then(|| {
+            let bits = arrow_buffer::BooleanBuffer::from(mask.clone()).slice(span.start, span.len());
+            (range, arrow_select::filter::FilterBuilder::new(&BooleanArray::from(bits)).build())
+        });
+        *positions = mask.positions(start);
+        Self { rows: Rows::At(positions), demand, dense }
+    }
+}
+
+impl Session {
+    /// Fetches and decodes some rows of some columns, in at most `limit` bytes.
+    pub(crate) async fn read(
+        &self,
+        columns: &[Column],
+        selection: &Selection<'_>,
+        limit: usize,
+    ) -> Result<Vec<ArrayRef>> {
+        let (layout, rows) = (self.reader.footer().layout(), selection.rows);
+        let fetched = selection.dense.as_ref().map_or(rows, |(range, _)| *range);
+        let targets = columns.iter().filter_map(|column| {
+            Some(Target { layout, path: column.path()?, rows: fetched, name: column.field.name() })
+        });
+        let mut arrays = self.arrays(&targets.collect::<Vec<_>>(), selection.demand).await?.into_iter();
+        let mut read = |Column { field, origin }: &Column| match origin {
+            Origin::Constant(value) if value.data_type().is_nested() && value.logical_null_count() == 1 => {
+                vortical_buffer::charge(rows.len(), 16).map(|()| new_null_array(value.data_type(), rows.len()))
+            }
+            Origin::Constant(value) => gather(value, &PoolVec::filled(rows.len(), 0)?, None, field.data_type()),
+            Origin::Stored { cast_from, .. } => {
+                let array = arrays.next().ok_or_else(|| invalid!("was not fetched"))?;
+                let kind = cast_from.as_ref().unwrap_or(field.data_type());
+                let values = match &selection.dense {
+                    // Numbers are picked while their block is in the cache; the rest decodes faster in bulk.
+                    Some((range, filter)) if value_width(array.dtype()).is_none() => {
+                        filter.filter(&array.read(*range, kind)?)?
+                    }
+                    _ => array.read(rows, kind)?,
+                };
+                if cast_from.is_some() { cast(&values, field.data_type()) } else { Ok(values) }
+            }
+        };
+        let named = |column: &Column, error| in_rows(error, &rows.span()).in_column(column.field.name());
+        with_budget(limit, || columns.iter().map(|column| read(column).map_err(|error| named(column, error))).collect())
+    }
+}
