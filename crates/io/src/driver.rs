@@ -1,0 +1,152 @@
+//! Runs futures on a rayon pool. One that waits for a read leaves its thread to the others, so threads and
+//! concurrent reads are limited separately.
+
+use std::collections::VecDeque;
+use std::pin::pin;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Wake, Waker};
+
+use async_task::Runnable;
+use rayon::ThreadPool;
+use vortical_error::Result;
+
+use crate::Threads;
+
+/// The tasks of one scan. Dropping the last clone drops those that have not finished.
+#[derive(Clone)]
+pub struct Driver(Arc<Queue>);
+
+struct Queue {
+    pool: Arc<ThreadPool>,
+    /// Whether the thread in `block_on` is one of the threads. Then small jobs wake no other.
+    caller_works: bool,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    runnable: VecDeque<Runnable>,
+    workers: usize,
+    /// The caller is about to look for a task, or waits for one.
+    caller_is_free: bool,
+    caller_sleeps: bool,
+    caller_woken: bool,
+}
+
+impl Driver {
+    /// For tasks that async code awaits.
+    pub fn new(threads: &Threads) -> Result<Self> {
+        Ok(Self::on(threads.pool()?, false))
+    }
+
+    /// For tasks that [`block_on`](Self::block_on) waits for. Its thread counts as one of the threads, unless those
+    /// are a pool of the caller's that it does not belong to.
+    pub fn blocking(threads: &Threads) -> Result<Self> {
+        let pool = threads.pool()?;
+        let caller_works = !matches!(threads, Threads::Pool(_)) || pool.current_thread_index().is_some();
+        Ok(Self::on(pool, caller_works))
+    }
+
+    fn on(pool: Arc<ThreadPool>, caller_works: bool) -> Self {
+        Self(Arc::new(Queue { pool, caller_works, state: Mutex::default(), changed: Condvar::new() }))
+    }
+
+    /// How many tasks run at once.
+    pub fn threads(&self) -> usize {
+        self.0.pool.current_num_threads()
+    }
+
+    /// Starts a task. Dropping the returned future cancels it, and awaiting it passes on a panic.
+    pub fn spawn<F: Future<Output: Send> + Send + 'static>(
+        &self,
+        future: F,
+    ) -> impl Future<Output = F::Output> + Send + use<F> {
+        let queue = Arc::downgrade(&self.0);
+        let schedule = move |runnable| {
+            if let Some(queue) = queue.upgrade() {
+                let mut state = queue.state();
+                state.runnable.push_back(runnable);
+                queue.rouse(state);
+            }
+        };
+        let (runnable, task) = async_task::Builder::new().propagate_panic(true).spawn(|()| future, schedule);
+        runnable.schedule();
+        task
+    }
+
+    /// Waits for a future, running this driver's tasks meanwhile.
+    pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        let (queue, mut future) = (&self.0, pin!(future));
+        let waker = Waker::from(Arc::new(Caller(Arc::downgrade(queue))));
+        loop {
+            queue.state().caller_is_free = queue.caller_works;
+            let polled = future.as_mut().poll(&mut Context::from_waker(&waker));
+            let (mut state, mut next) = (queue.state(), None);
+            while polled.is_pending() && !std::mem::take(&mut state.caller_woken) {
+                next = if queue.caller_works { state.runnable.pop_front() } else { None };
+                if next.is_some() {
+                    break;
+                }
+                state.caller_sleeps = true;
+                state = queue.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state.caller_sleeps = false;
+            }
+            if polled.is_ready() || next.is_some() {
+                state.caller_is_free = false;
+            }
+            queue.rouse(state);
+            if let Poll::Ready(value) = polled {
+                return value;
+            }
+            next.map(Runnable::run);
+        }
+    }
+}
+
+impl Queue {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Finds threads for the runnable tasks.
+    fn rouse(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        let idle = self.pool.current_num_threads() - usize::from(self.caller_works) - state.workers;
+        let needed = idle.min(state.runnable.len().saturating_sub(usize::from(state.caller_is_free)));
+        state.workers += needed;
+        if state.caller_is_free && state.caller_sleeps {
+            self.changed.notify_one();
+        }
+        drop(state);
+        for _ in 0..needed {
+            let queue = self.clone();
+            self.pool.spawn(move || {
+                while let Some(runnable) = queue.next_for_worker() {
+                    runnable.run();
+                }
+            });
+        }
+    }
+
+    fn next_for_worker(&self) -> Option<Runnable> {
+        let mut state = self.state();
+        let next = state.runnable.pop_front();
+        state.workers -= usize::from(next.is_none());
+        next
+    }
+}
+
+/// Wakes the thread in `block_on`. It is weak because the queue's tasks may hold it.
+struct Caller(std::sync::Weak<Queue>);
+
+impl Wake for Caller {
+    fn wake(self: Arc<Self>) {
+        if let Some(queue) = self.0.upgrade() {
+            let mut state = queue.state();
+            state.caller_woken = true;
+            if state.caller_sleeps {
+                queue.changed.notify_one();
+            }
+        }
+    }
+}
