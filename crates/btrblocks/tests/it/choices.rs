@@ -1,0 +1,78 @@
+//! Typical data gets the scheme that suits it.
+
+use arrow_array::*;
+use rand::prelude::*;
+use vortical_array::Compressor;
+use vortical_btrblocks::BtrBlocks;
+use vortical_dtype::Edition;
+
+use crate::support::round_trip;
+
+const ROWS: i64 = 32_768;
+
+fn tree(array: impl Array) -> String {
+    round_trip(&BtrBlocks::default(), &array).to_string()
+}
+
+fn integers(mut value: impl FnMut(i64, &mut StdRng) -> i64) -> Int64Array {
+    let mut rng = StdRng::seed_from_u64(1);
+    (0..ROWS).map(|row| Some(value(row, &mut rng))).collect()
+}
+
+#[test]
+fn integers_get_the_scheme_for_their_pattern() {
+    assert_eq!(tree(integers(|_, _| 7)), "constant");
+    assert_eq!(tree(integers(|row, _| 5 - 3 * row)), "sequence");
+    assert_eq!(tree(integers(|row, _| row % 20_001 * 60_000)), "chunked(primitive, sequence, sequence)");
+    assert_eq!(tree(integers(|_, rng| rng.random_range(3..1000))), "bitpacked");
+    assert_eq!(tree(integers(|_, rng| rng.random_range(-500..500))), "for(bitpacked)");
+    assert_eq!(tree(integers(|_, rng| rng.random())), "primitive");
+    assert_eq!(tree(integers(|row, _| (row / 5000) << 40 | row / 5000 % 2)), "runend(primitive, primitive)");
+    assert_eq!(tree(integers(|_, rng| rng.random_range(0i64..16).pow(9))), "dict(bitpacked, primitive)");
+    let outliers = integers(|row, rng| if row % 4000 == 9 { 1 << 50 | row } else { rng.random_range(0..4096) });
+    assert_eq!(tree(outliers), "bitpacked(primitive, primitive)");
+    let two_levels = integers(|row, rng| (row / 10_240).min(1) * 1_000_000 + rng.random_range(0..4096));
+    assert_eq!(tree(two_levels), "chunked(primitive, bitpacked, for(bitpacked))");
+    assert!(tree(integers(|row, rng| (row / 512 * 2 + rng.random_range(0..2)).pow(5))).starts_with("rle("));
+    assert!(tree(integers(|_, rng| if rng.random_ratio(1, 50) { rng.random() } else { 9 })).starts_with("sparse("));
+}
+
+#[test]
+fn rare_and_clustered_booleans_are_not_bitmaps() {
+    let booleans = |value: fn(i64) -> bool| tree((0..ROWS).map(|row| Some(value(row))).collect::<BooleanArray>());
+    assert_eq!(booleans(|row| row * row % 7 < 2), "bool");
+    assert_eq!(booleans(|row| row * row % 1021 == 4), "sparse(primitive, constant)");
+    assert_eq!(booleans(|row| row.isqrt() % 40 < 20), "runend(primitive, bool)");
+}
+
+#[test]
+fn other_types_reach_the_integer_schemes() {
+    let random = integers(|_, rng| rng.random_range(0..1 << 20));
+    let floats = |float: fn(i64) -> f64| tree(random.unary::<_, types::Float64Type>(float));
+    assert_eq!(floats(|value| value as f64 / 100.0), "alp(bitpacked)");
+    assert!(floats(|value| (value as f64).sqrt()).starts_with("alprd(bitpacked, bitpacked"));
+    let decimals = random.unary::<_, types::Decimal128Type>(i128::from);
+    assert_eq!(tree(decimals), "decimal_byte_parts(bitpacked)");
+    let seconds = random.unary::<_, types::TimestampNanosecondType>(|value| value * 1_000_000_000);
+    assert_eq!(tree(seconds), "datetimeparts(bitpacked, bitpacked, constant)");
+    let labels: StringArray =
+        random.values().iter().map(|value| [Some("yes"), Some("no"), None][*value as usize % 3]).collect();
+    assert_eq!(tree(labels), "dict(bitpacked, varbin(primitive, bool))");
+}
+
+#[test]
+fn compact_uses_pco_only_where_it_gains() {
+    let compact = |array: Int64Array| round_trip(&BtrBlocks::default().compact(true), &array).to_string();
+    assert_eq!(compact(integers(|row, rng| row * 1000 + rng.random_range(0..4))), "pco");
+    assert_eq!(compact(integers(|_, rng| rng.random_range(0..1 << 20))), "bitpacked");
+}
+
+#[test]
+fn mistakes_in_the_options_are_named() {
+    let error = BtrBlocks::default().candidates("price", ["alp", "bitpack"]).unwrap_err().to_string();
+    assert!(error.contains("price") && error.contains("\"bitpack\"") && error.contains("bitpacked, "), "{error}");
+    let error = BtrBlocks::new(Edition::Core2025_05_0).candidates("name", ["onpair"]).unwrap_err().to_string();
+    assert!(error.contains("onpair") && error.contains("core2025.05.0"), "{error}");
+    let error = BtrBlocks::default().compact_column("prise").check_columns(&["price"]).unwrap_err().to_string();
+    assert!(error.contains("prise"), "{error}");
+}

@@ -1,0 +1,6 @@
+//! Tests of the compressor through its public interface.
+
+mod choices;
+mod columns;
+mod round_trips;
+mod support;
