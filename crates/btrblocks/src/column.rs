@@ -2,13 +2,13 @@
 
 use arrow_array::ArrayRef;
 use rayon::prelude::*;
-use vortical_array::{ColumnCompressor, Compressed, Dictionary, Node};
+use vortical_array::{ColumnCompressor, Compressed, Dictionary, Node, plain};
 use vortical_dtype::DType;
 use vortical_error::Result;
 
 use crate::cascade::{self, Plan};
 use crate::context::{Context, Scheme};
-use crate::dictionary::SharedDictionary;
+use crate::dictionary::{self, SharedDictionary};
 use crate::number::NumberPlan;
 use crate::price;
 
@@ -32,35 +32,47 @@ impl Column {
     /// chunk compressed by itself, it is left in `alone`.
     fn code(&mut self, chunks: &[ArrayRef], alone: &mut Option<Node>) -> Result<Vec<Node>> {
         let Self { dtype, cx, plan, dictionary: Some(dictionary) } = self else { return Ok(Vec::new()) };
-        let mut price_alone = || -> Result<usize> {
-            let node = match alone.take() {
-                Some(node) => node,
-                None => cascade::compress(&chunks[0], dtype, plan, *cx)?,
-            };
-            // A dictionary of its own pays the same toll, and is decoded again for every chunk.
-            let is_coded = |node: &Node| node.id == Scheme::Dict.id();
-            let (price, toll) = (price::of(&node), price::lookup_toll(chunks[0].len()));
-            let coded = is_coded(&node) || (node.children.len() == 1 && is_coded(&node.children[0]));
-            *alone = Some(node);
-            Ok(if coded { price + price / 64 } else { price.saturating_sub(toll) })
-        };
-        let (known, known_price) = (dictionary.len(), dictionary.price());
-        if known == 0 && (chunks.len() < 2 || !dictionary.is_promising(&chunks[0], chunks.len(), price_alone()?)?) {
-            return Ok(Vec::new());
+        let (known, rows) = (dictionary.len(), chunks[0].len());
+        let mut compress_alone = || cascade::compress(&chunks[0], dtype, plan, *cx);
+        if known == 0 {
+            let price = price::of(alone.insert(compress_alone()?));
+            if !dictionary.is_promising(&chunks[0], chunks.len(), price)? {
+                return Ok(Vec::new());
+            }
         }
         let codes = dictionary.extend(chunks);
-        let Some((first, others)) = codes.split_first() else { return Ok(Vec::new()) };
+        let Some((first_codes, others)) = codes.split_first() else { return Ok(Vec::new()) };
         let mut codes_plan = NumberPlan::default();
-        let first = SharedDictionary::compress_codes(first, &mut codes_plan, *cx);
-        let (price, added) = (price::of(&first), dictionary.price().saturating_sub(known_price) / codes.len());
-        if (known == 0 || added > price / 32) && price + added > price_alone()? {
-            dictionary.truncate(known);
-            return Ok(Vec::new());
+        let first = SharedDictionary::compress_codes(first_codes, &mut codes_plan, *cx);
+        let added = (dictionary.len() - known).div_ceil(codes.len());
+        if known == 0 || added > rows / 512 {
+            let alone = match alone {
+                Some(node) => node,
+                None => alone.insert(compress_alone()?),
+            };
+            let used = dictionary::count(first_codes.iter().copied(), dictionary.len());
+            if !is_cheaper(&first, added, used.iter().filter(|&&count| count > 0).count(), rows, alone) {
+                dictionary.truncate(known);
+                return Ok(Vec::new());
+            }
         }
-        let others =
-            others.par_iter().map(|codes| SharedDictionary::compress_codes(codes, &mut codes_plan.clone(), *cx));
-        Ok(rayon::iter::once(first).chain(others).collect())
+        let compress = |codes: &Vec<u32>| SharedDictionary::compress_codes(codes, &mut codes_plan.clone(), *cx);
+        Ok(rayon::iter::once(first).chain(others.par_iter().map(compress)).collect())
     }
+}
+
+/// Whether `codes` and `added` further values cost less than `alone`, which has `rows` rows and `distinct` values.
+fn is_cheaper(codes: &Node, added: usize, distinct: usize, rows: usize, mut alone: &Node) -> bool {
+    if alone.id == plain::extension::ID {
+        alone = &alone.children[0];
+    }
+    let price = price::of(alone);
+    let (bar, values) = match alone.id == vortical_dict::ID {
+        // That pays the same toll, and its values are decoded again for every chunk.
+        true => (price + price / 64, price::of(&alone.children[1])),
+        false => (price.saturating_sub(price::lookup_toll(rows)), price),
+    };
+    price::of(codes) + values * added / distinct.max(1) <= bar
 }
 
 impl ColumnCompressor for Column {

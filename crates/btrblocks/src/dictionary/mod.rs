@@ -30,7 +30,8 @@ fn mix(value: u64) -> u64 {
     (product as u64 ^ (product >> 64) as u64).rotate_left(20)
 }
 
-fn count(codes: impl Iterator<Item = u32>, distinct: usize) -> Vec<usize> {
+/// How often each code occurs.
+pub(crate) fn count(codes: impl Iterator<Item = u32>, distinct: usize) -> Vec<usize> {
     let mut counts = vec![0; distinct];
     codes.for_each(|code| counts[code as usize] += 1);
     counts

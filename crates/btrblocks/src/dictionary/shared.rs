@@ -57,14 +57,6 @@ impl SharedDictionary {
         }
     }
 
-    /// A guess at the price of the values.
-    pub fn price(&self) -> usize {
-        match &self.table {
-            Table::Words(table, ptype) => table.len() * ptype.width().div_ceil(2),
-            Table::Bytes(table) => price::long_values(table.len(), table.size(), table.size(), &self.dtype),
-        }
-    }
-
     /// The codes of as many leading chunks as fit.
     pub fn extend(&mut self, chunks: &[ArrayRef]) -> Vec<Vec<u32>> {
         let is_new = self.len() == 0;

@@ -68,7 +68,7 @@ fn a_dictionary_lasts_until_values_stop_repeating() {
 #[test]
 fn a_full_dictionary_is_closed() {
     let wide = |seed: u64| -> ArrayRef {
-        Arc::new(StringArray::from_iter_values((0..2048).map(|row| format!("{seed} {:4000}", row * row % 521))))
+        Arc::new(StringArray::from_iter_values((0..2048).map(|row| format!("{seed} {:3900}", row * row % 521))))
     };
     let lengths = round_trip_groups(&[(0..6).map(wide).collect()]);
     assert_eq!(lengths, [Some(1044), Some(1044), Some(1044), Some(1044), None, None]);
