@@ -11,10 +11,12 @@
 //! # Ok::<(), vortical_error::Error>(())
 //! ```
 
+mod atomic;
 mod driver;
 mod local;
 mod threads;
 
+pub use atomic::AtomicFile;
 pub use driver::Driver;
 pub use local::LocalFile;
 pub use pollster::block_on;

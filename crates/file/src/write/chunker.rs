@@ -27,7 +27,7 @@ const MAX_LOOSE_PIECES: usize = 256;
 
 /// Some rows of every column, as slices of the batches they came in.
 pub(super) struct Chunk {
-    pub(super) rows: usize,
+    rows: usize,
     pub(super) columns: Vec<Vec<ArrayRef>>,
     /// The size of each column in Arrow.
     pub(super) bytes: Vec<u64>,
@@ -35,6 +35,11 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
+    /// The rows if they came in one batch, else zero.
+    pub(super) fn rows_in_one_piece(&self) -> u64 {
+        if self.columns.iter().all(|pieces| pieces.len() == 1) { self.rows as u64 } else { 0 }
+    }
+
     fn new(columns: usize) -> Self {
         Self { rows: 0, columns: vec![Vec::new(); columns], bytes: vec![0; columns], loose_pieces: 0 }
     }

@@ -79,6 +79,7 @@ pub(super) struct Encoder {
     leaf: Leaf,
     compressor: Arc<dyn Compressor>,
     edition: Edition,
+    global_dict: bool,
     /// Compresses the values or, in a column of Arrow dictionaries, the keys.
     chunks: Option<Box<dyn ColumnCompressor>>,
     /// In a column of Arrow dictionaries, no rows of the last one.
@@ -87,8 +88,16 @@ pub(super) struct Encoder {
 }
 
 impl Encoder {
-    pub(super) fn new(leaf: Leaf, compressor: Arc<dyn Compressor>, edition: Edition) -> Self {
-        Self { zones: Zones::new(leaf.dtype.clone()), leaf, compressor, edition, chunks: None, dictionary: None }
+    pub(super) fn new(leaf: Leaf, compressor: Arc<dyn Compressor>, edition: Edition, global_dict: bool) -> Self {
+        Self {
+            zones: Zones::new(leaf.dtype.clone()),
+            leaf,
+            compressor,
+            edition,
+            global_dict,
+            chunks: None,
+            dictionary: None,
+        }
     }
 
     pub(super) fn encode(&mut self, group: Group) -> Result<Encoded> {
@@ -98,8 +107,8 @@ impl Encoder {
             Some(true) => self.encode_dictionaries(&chunks)?,
             Some(false) => {
                 // A dictionary for a single chunk is better kept in that chunk's segment.
-                let (dtype, shared_dictionary) = (self.leaf.dtype.clone(), chunks.len() > 1 || !group.is_last);
-                self.compress(&chunks, &dtype, shared_dictionary)?
+                let shared_dictionary = self.global_dict && (chunks.len() > 1 || !group.is_last);
+                self.compress(&chunks, &self.leaf.dtype.clone(), shared_dictionary)?
             }
         };
         Ok(Encoded { parts, end: group.is_last.then(|| self.end()).transpose()? })

@@ -44,6 +44,8 @@ const TINY_TABLE_BYTES: u64 = 48 << 10;
 pub struct WriterOptions {
     /// The edition whose types and layouts to use. The compressor must keep to it too.
     pub edition: Edition,
+    /// Whether the compressor may give the chunks of a column one dictionary.
+    pub global_dict: bool,
     /// Whether to store checksums.
     pub checksums: bool,
     /// Where to encode; by default on rayon's current pool.
@@ -54,7 +56,7 @@ pub struct WriterOptions {
 
 impl Default for WriterOptions {
     fn default() -> Self {
-        Self { edition: Edition::default(), checksums: true, pool: None, name: None }
+        Self { edition: Edition::default(), global_dict: true, checksums: true, pool: None, name: None }
     }
 }
 
@@ -93,14 +95,15 @@ impl<'a> Writer<'a> {
         compressor: Arc<dyn Compressor>,
         options: WriterOptions,
     ) -> Result<Self> {
-        let WriterOptions { edition, checksums, pool, name } = options;
+        let WriterOptions { edition, global_dict, checksums, pool, name } = options;
         let plan = || {
             let dtype = DType::from_arrow_fields(schema.fields(), edition)?;
             compressor.check_columns(&schema.fields().iter().map(|field| field.name().as_str()).collect::<Vec<_>>())?;
             Table::new(&schema, dtype.fields().unwrap_or_default(), edition).map(|table| (dtype, table))
         };
         let (dtype, table) = plan().map_err(|error| locate(error, &name))?;
-        let encoders = table.leaves.iter().map(|leaf| Encoder::new(leaf.clone(), compressor.clone(), edition));
+        let encoders =
+            table.leaves.iter().map(|leaf| Encoder::new(leaf.clone(), compressor.clone(), edition, global_dict));
         Ok(Self {
             chunker: Chunker::new(schema.fields().len()),
             workers: Workers::new(encoders, pool),
@@ -199,7 +202,7 @@ impl<'a> Writer<'a> {
     /// Hands the open group to the workers, the largest columns first so that all threads end together.
     fn submit(&mut self, is_last: bool) {
         let (bytes, leaves) = (self.group_bytes(), &self.table.leaves);
-        let is_whole_table = is_last && self.group.first().map_or(0, |chunk| chunk.rows as u64) == self.chunker.rows;
+        let is_whole_table = is_last && self.group.first().map_or(0, Chunk::rows_in_one_piece) == self.chunker.rows;
         let is_tiny = is_whole_table && bytes.iter().sum::<u64>() + 1024 * leaves.len() as u64 <= TINY_TABLE_BYTES;
         let mut order: Vec<usize> = (0..leaves.len()).collect();
         order.sort_by_key(|&leaf| Reverse(bytes[leaves[leaf].column]));
