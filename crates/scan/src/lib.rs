@@ -26,6 +26,7 @@
 mod adapt;
 mod cache;
 mod column;
+mod cursor;
 mod fetch;
 mod filter;
 mod metrics;
@@ -39,6 +40,7 @@ mod take;
 
 pub use adapt::TextForm;
 pub use cache::Cache;
+pub use cursor::Cursor;
 pub use metrics::Metrics;
 pub use plan::{Plan, Query};
 pub use prune::Zones;

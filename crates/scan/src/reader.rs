@@ -88,7 +88,7 @@ impl Reader {
     }
 
     /// Where a column of the schema is in the root layout: all of it, unless the root is a table.
-    pub(crate) fn root_path(&self, path: &[usize]) -> Vec<usize> {
+    pub fn root_path(&self, path: &[usize]) -> Vec<usize> {
         let root = self.footer().dtype();
         let is_table = matches!(root.kind, vortical_dtype::Kind::Struct(_)) && !root.nullable;
         path[usize::from(!is_table)..].to_vec()

@@ -21,6 +21,7 @@ use crate::fetch::{self, Chunk, Io, Wanted};
 const PAGE_COST: usize = 3;
 
 /// A field of a layout to be read.
+#[derive(Clone, Copy)]
 pub(crate) struct Target<'a> {
     pub(crate) layout: &'a Layout,
     pub(crate) path: &'a [usize],

@@ -22,7 +22,7 @@ use crate::filter::{Filter, demand};
 use crate::session::{Demand, Session};
 
 /// The batches in flight should fit the CPU's last cache.
-const BATCH_BYTES: usize = 2 << 20;
+pub(crate) const BATCH_BYTES: usize = 2 << 20;
 /// With fewer rows than this, the cost per column and batch outweighs that.
 const FEW_ROWS: usize = 4096;
 /// No batch should be larger than this, if its rows can be told apart.
@@ -176,15 +176,22 @@ impl Drop for Running {
     }
 }
 
-struct Stretch {
-    rows: Range<usize>,
+pub(crate) struct Stretch {
+    pub(crate) rows: Range<usize>,
     /// An estimate of the decoded size of a row.
-    row_bytes: usize,
+    pub(crate) row_bytes: usize,
 }
 
 impl Stretch {
     /// Narrows the rows to the chunk of a layout, which starts at `start`, that holds `row`.
-    fn narrow(&mut self, footer: &Footer, layout: &Layout, path: &[usize], start: usize, row: usize) -> Result<()> {
+    pub(crate) fn narrow(
+        &mut self,
+        footer: &Footer,
+        layout: &Layout,
+        path: &[usize],
+        start: usize,
+        row: usize,
+    ) -> Result<()> {
         match (layout.kind()?, path) {
             (&LayoutKind::Flat { segment }, _) => {
                 let bytes = footer.segment_range(segment)?;

@@ -7,6 +7,7 @@ mod open;
 mod read;
 mod registry;
 mod scan;
+mod verify;
 mod write;
 
 pub use batches::{BatchStream, Batches};
@@ -15,6 +16,7 @@ pub use open::OpenOptions;
 pub use read::File;
 pub use registry::default_registry;
 pub use scan::Scan;
+pub use verify::{Verified, verify};
 pub use vortical_dtype::Edition;
 pub use vortical_error::{Error, ErrorKind, Result};
 pub use vortical_expr::{Expr, Literal, col};
