@@ -1,4 +1,23 @@
 //! Read, write and query Vortex columnar files as Arrow.
+//!
+//! This crate wires the others together. Start at [`File`] or [`Dataset`] to read, and at [`WriteOptions`] to write.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use arrow_array::{ArrayRef, Float64Array, RecordBatch};
+//! use vortical::{File, WriteOptions, col};
+//!
+//! let table = RecordBatch::try_from_iter([("price", Arc::new(Float64Array::from(vec![1.25, 9.5])) as ArrayRef)])?;
+//! let mut bytes = Vec::new();
+//! let mut writer = WriteOptions::new().to_sink(&mut bytes, table.schema())?;
+//! writer.write(&table)?;
+//! writer.finish()?;
+//!
+//! let mut dear = File::from_bytes(bytes)?.scan().filter(col("price").gt(5)).batches()?;
+//! assert_eq!(dear.next().transpose()?, Some(table.slice(1, 1)));
+//! # Ok::<(), vortical::Error>(())
+//! ```
 
 mod batches;
 mod dataset;
@@ -27,3 +46,7 @@ pub use {
     vortical_array as array, vortical_btrblocks as btrblocks, vortical_buffer as buffer, vortical_dtype as dtype,
     vortical_expr as expr, vortical_file as file, vortical_io as io, vortical_layout as layout,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/reading.md")]
+struct ReadingPage;
