@@ -77,7 +77,7 @@ pub(crate) fn request(
         let (kind, mut bytes, mut group) = (class(&first), first.bytes.clone(), vec![first]);
         while let Some(next) = wanted.next_if(|next| {
             let near = next.bytes.start.saturating_sub(bytes.end) <= limit / GAP_FRACTION
-                && next.bytes.end - bytes.start <= limit;
+                && next.bytes.end.saturating_sub(bytes.start) <= limit;
             class(next) == kind && (near || next.by_page)
         }) {
             bytes.end = bytes.end.max(next.bytes.end);

@@ -29,11 +29,7 @@ pub(super) fn convert(array: &ArrayRef, dtype: &DType, parent: Option<&NullBuffe
     let masked = || NullBuffer::union(parent, array.nulls());
     Ok(match (array.data_type(), &dtype.storage().kind) {
         (DataType::Dictionary(..), _) => dictionary(array, dtype)?,
-        (DataType::RunEndEncoded(..), _) => {
-            let (values, runs) = runs(array);
-            let indices = runs.into_iter().flat_map(|(run, length)| iter::repeat_n(run as u64, length));
-            convert(&take(&values, &UInt64Array::from_iter_values(indices), None)?, dtype, parent)?
-        }
+        (DataType::RunEndEncoded(..), _) => expand_runs(array, dtype)?,
         (DataType::Struct(_), kind) => {
             let parts = (*kind == Kind::Variant).then(|| DType::variant_parts(false));
             let (fields, masked) = (parts.as_ref().unwrap_or(dtype).fields().unwrap_or_default(), masked());
@@ -77,12 +73,11 @@ pub(super) fn convert(array: &ArrayRef, dtype: &DType, parent: Option<&NullBuffe
             }
         }
         (_, Kind::List(element)) => {
-            let (offsets, elements) = list_parts(array)?;
-            large_list(offsets, convert(&elements, element, None)?, nulls)?
+            let (offsets, elements) = list_parts(array, element)?;
+            large_list(offsets, elements, nulls)?
         }
         (_, Kind::Map(map)) => {
-            let (offsets, entries) = list_parts(array)?;
-            let entries = convert(&entries, &map.entry(), None)?;
+            let (offsets, entries) = list_parts(array, &map.entry())?;
             let offsets = OffsetBuffer::from_lengths(offsets.lengths());
             Arc::new(MapArray::try_new(field("entries", &entries), offsets, entries.as_struct().clone(), nulls, false)?)
         }
@@ -136,26 +131,50 @@ pub(super) fn runs(array: &dyn Array) -> (ArrayRef, Vec<(usize, usize)>) {
     }
 }
 
-/// The offsets, from zero, and the elements of any list or map.
-fn list_parts(array: &dyn Array) -> Result<(OffsetBuffer<i64>, ArrayRef)> {
-    fn sliced<O: OffsetSizeTrait>(offsets: &OffsetBuffer<O>, elements: &dyn Array) -> (OffsetBuffer<i64>, ArrayRef) {
+fn expand_runs(array: &dyn Array, dtype: &DType) -> Result<ArrayRef> {
+    let (values, runs) = runs(array);
+    let values = values.slice(runs.first().map_or(0, |run| run.0), runs.len());
+    let values = convert(&values, dtype, values.logical_nulls().as_ref())?;
+    let lengths = runs.iter().map(|run| run.1).enumerate();
+    // Arrow's `take` loses the length of a fixed-size list of size zero, at any depth.
+    if values.data_type().is_nested() && !values.is_empty() {
+        return join_run(&lengths.flat_map(|(run, length)| iter::repeat_n(values.slice(run, 1), length)).collect::<Vec<_>>());
+    }
+    let indices = lengths.flat_map(|(run, length)| iter::repeat_n(run as u64, length));
+    Ok(take(&values, &UInt64Array::from_iter_values(indices), None)?)
+}
+
+/// The offsets, from zero, and the converted elements of any list or map.
+fn list_parts(array: &dyn Array, element: &DType) -> Result<(OffsetBuffer<i64>, ArrayRef)> {
+    type Parts = (OffsetBuffer<i64>, Vec<ArrayRef>);
+    fn contiguous<O: OffsetSizeTrait>(offsets: &OffsetBuffer<O>, elements: &dyn Array) -> Parts {
         let (start, end) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
-        (OffsetBuffer::from_lengths(offsets.lengths()), elements.slice(start, end - start))
+        (OffsetBuffer::from_lengths(offsets.lengths()), vec![elements.slice(start, end - start)])
     }
-    fn gathered<O: OffsetSizeTrait>(lists: &GenericListViewArray<O>) -> Result<(OffsetBuffer<i64>, ArrayRef)> {
+    fn scattered<O: OffsetSizeTrait>(lists: &GenericListViewArray<O>) -> Parts {
         let size = |row| if lists.is_valid(row) { lists.value_size(row).as_usize() } else { 0 };
-        let indices = (0..lists.len()).flat_map(|row| (lists.value_offset(row).as_usize() as u64..).take(size(row)));
-        let elements = take(lists.values(), &UInt64Array::from_iter_values(indices), None)?;
-        Ok((OffsetBuffer::from_lengths((0..lists.len()).map(size)), elements))
+        let (mut pieces, mut start, mut end) = (Vec::new(), 0, 0);
+        for row in (0..lists.len()).filter(|&row| size(row) > 0) {
+            let offset = lists.value_offset(row).as_usize();
+            if offset != end {
+                pieces.push(lists.values().slice(start, end - start));
+                start = offset;
+            }
+            end = offset + size(row);
+        }
+        pieces.push(lists.values().slice(start, end - start));
+        (OffsetBuffer::from_lengths((0..lists.len()).map(size)), pieces)
     }
-    match array.data_type() {
-        DataType::List(_) => Ok(sliced(array.as_list::<i32>().offsets(), array.as_list::<i32>().values())),
-        DataType::LargeList(_) => Ok(sliced(array.as_list::<i64>().offsets(), array.as_list::<i64>().values())),
-        DataType::Map(..) => Ok(sliced(array.as_map().offsets(), array.as_map().entries())),
-        DataType::ListView(_) => gathered(array.as_list_view::<i32>()),
-        DataType::LargeListView(_) => gathered(array.as_list_view::<i64>()),
-        other => Err(invalid!("{other} is not a list")),
-    }
+    let (offsets, pieces) = match array.data_type() {
+        DataType::List(_) => contiguous(array.as_list::<i32>().offsets(), array.as_list::<i32>().values()),
+        DataType::LargeList(_) => contiguous(array.as_list::<i64>().offsets(), array.as_list::<i64>().values()),
+        DataType::Map(..) => contiguous(array.as_map().offsets(), array.as_map().entries()),
+        DataType::ListView(_) => scattered(array.as_list_view::<i32>()),
+        DataType::LargeListView(_) => scattered(array.as_list_view::<i64>()),
+        other => return Err(invalid!("{other} is not a list")),
+    };
+    let pieces = pieces.iter().map(|piece| convert(piece, element, None)).collect::<Result<Vec<_>>>()?;
+    Ok((offsets, join_run(&pieces)?))
 }
 
 fn even_offsets(size: i32, rows: usize) -> OffsetBuffer<i64> {

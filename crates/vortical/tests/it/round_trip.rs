@@ -1,5 +1,6 @@
 //! Random tables come back exactly under any options, and the writer's bytes depend on nothing but the rows.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use arrow_array::types::Int8Type;
@@ -28,10 +29,14 @@ fn random_options(generator: &mut Generator) -> WriteOptions {
 
 /// Runs the seeds `0..count`, or as many as `VORTICAL_SEEDS` says.
 fn for_each_seed(count: u64, test: impl Fn(Generator)) {
+    let mut failed = 0;
     for seed in 0..std::env::var("VORTICAL_SEEDS").map_or(count, |count| count.parse().unwrap()) {
-        println!("seed {seed}");
-        test(Generator::new(seed));
+        if panic::catch_unwind(AssertUnwindSafe(|| test(Generator::new(seed)))).is_err() {
+            println!("that was seed {seed}");
+            failed += 1;
+        }
     }
+    assert_eq!(failed, 0);
 }
 
 fn check(generator: &mut Generator, table: &RecordBatch) {
