@@ -46,5 +46,5 @@ pub use plan::{Plan, Query};
 pub use prune::Zones;
 pub use reader::Reader;
 pub use split::Split;
-pub use table::{Part, Table};
+pub use table::{Part, Table, merge_fields};
 pub use take::TakeTask;

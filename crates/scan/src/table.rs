@@ -80,7 +80,8 @@ pub(crate) fn positions(fields: &Fields) -> FxHashMap<&str, usize> {
     fields.iter().enumerate().rev().map(|(index, field)| (field.name().as_str(), index)).collect()
 }
 
-fn merge_fields(known: &Fields, new: &Fields) -> Result<Fields> {
+/// The columns of a table after one more file, with the fields `new`, joins it. See [`Table::new`].
+pub fn merge_fields(known: &Fields, new: &Fields) -> Result<Fields> {
     let nullable = |field: &FieldRef| Arc::new(field.as_ref().clone().with_nullable(true));
     let (in_known, in_new) = (positions(known), positions(new));
     let merged = known.iter().map(|field| match in_new.get(field.name().as_str()) {

@@ -40,7 +40,7 @@ pub use vortical_dtype::Edition;
 pub use vortical_error::{Error, ErrorKind, Result};
 pub use vortical_expr::{Expr, Literal, col};
 pub use vortical_file::{Sink, Summary, Writer};
-pub use vortical_scan::{Metrics, Split, TextForm, Zones};
+pub use vortical_scan::{Metrics, Split, TextForm, Zones, merge_fields};
 pub use write::WriteOptions;
 pub use {
     vortical_array as array, vortical_btrblocks as btrblocks, vortical_buffer as buffer, vortical_dtype as dtype,
