@@ -23,5 +23,5 @@ mod ordered;
 mod read;
 mod write;
 
-pub use read::{Charset, DateOrder, DecimalMark, Input, ReadOptions, parse_type, read};
+pub use read::{Charset, DateOrder, DecimalMark, Inference, Input, ReadOptions, parse_type, read};
 pub use write::{Printer, Style, Writer};

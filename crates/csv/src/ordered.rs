@@ -2,19 +2,24 @@
 
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
+
+use rayon::ThreadPool;
 
 /// One thread feeds the queue and drains it, so more tasks than this would only take memory.
 const MAX_TASKS: usize = 8;
 
 pub(crate) struct Ordered<T> {
     tasks: VecDeque<Receiver<thread::Result<T>>>,
+    /// `None` for rayon's global pool.
+    pub(crate) pool: Option<Arc<ThreadPool>>,
 }
 
 impl<T: Send + 'static> Ordered<T> {
-    pub(crate) fn new() -> Self {
-        Self { tasks: VecDeque::new() }
+    pub(crate) fn new(pool: Option<Arc<ThreadPool>>) -> Self {
+        Self { tasks: VecDeque::new(), pool }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -23,7 +28,8 @@ impl<T: Send + 'static> Ordered<T> {
 
     /// Whether every thread has work and one task waits.
     pub(crate) fn is_full(&self) -> bool {
-        self.tasks.len() > rayon::current_num_threads().min(MAX_TASKS)
+        let threads = self.pool.as_deref().map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads);
+        self.tasks.len() > threads.min(MAX_TASKS)
     }
 
     pub(crate) fn push(&mut self, task: impl FnOnce() -> T + Send + 'static) {
@@ -31,8 +37,12 @@ impl<T: Send + 'static> Ordered<T> {
         self.tasks.push_back(receiver);
         // Sending fails only when the queue was dropped and nobody wants the result.
         let run = move || drop(sender.send(panic::catch_unwind(AssertUnwindSafe(task))));
-        // A pool thread that waited for a queued task could be the only one able to run it.
-        if rayon::current_thread_index().is_some() { run() } else { rayon::spawn(run) }
+        match &self.pool {
+            // A pool thread that waited for a queued task could be the only one able to run it.
+            _ if rayon::current_thread_index().is_some() => run(),
+            Some(pool) => pool.spawn(run),
+            None => rayon::spawn(run),
+        }
     }
 
     /// Waits for the oldest task.

@@ -32,14 +32,15 @@ pub struct Verified {
 /// Reads and decodes a whole file, whoever wrote it. That checks its checksums, its structure and its UTF-8. The
 /// bounds, null counts and NaN counts of the file and of every zone are compared with the data.
 ///
-/// The error describes the first fault in the first column that has one.
+/// The error describes the first fault in the first column that has one. Called inside a rayon pool, it uses that.
 pub fn verify(file: &File) -> Result<Verified> {
     let (reader, schema) = (file.reader(), file.schema());
     let column = |(index, field): (usize, &arrow_schema::FieldRef)| {
         let mut column = Column { reader, name: field.name(), zones: 0 };
         column.check(index).map(|()| column.zones).map_err(|error| error.in_column(field.name()).in_file(file.name()))
     };
-    let zones: Vec<_> = Threads::All.pool()?.install(|| schema.fields().par_iter().enumerate().map(column).collect());
+    let check = || schema.fields().par_iter().enumerate().map(column).collect::<Vec<_>>();
+    let zones = if rayon::current_thread_index().is_some() { check() } else { Threads::All.pool()?.install(check) };
     let zones = zones.into_iter().sum::<Result<_>>()?;
     Ok(Verified { has_checksums: file.footer().has_checksums(), rows: file.row_count(), zones })
 }

@@ -71,7 +71,7 @@ impl Like {
     /// The same test as a set, if the pattern is a literal or a literal followed by `%`.
     pub fn to_set(&self) -> Option<super::RangeSet<Vec<u8>>> {
         let only_prefix =
-            self.pieces[0].literals.len() == 1 && self.pieces[1..].iter().all(|piece| piece.literals == [[]]);
+            self.pieces[0].literals.len() == 1 && self.pieces[1..].iter().all(|piece| piece.literals == [b""]);
         let set = only_prefix.then(|| match self.pieces.len() {
             1 => super::RangeSet::from_points([self.prefix().to_vec()]),
             _ => self.prefixed(),

@@ -246,3 +246,32 @@ impl Evidence {
         Format { data_type, mark, dates, forced: forced.is_some() }
     }
 }
+
+/// Finds the type that [`read`](crate::read) would give a column, for values that come from elsewhere.
+///
+/// ```
+/// let mut inference = vortical_csv::Inference::default();
+/// inference.add("9007199254740993");
+/// inference.add("0.5");
+/// assert_eq!(inference.data_type(), arrow_schema::DataType::Decimal128(38, 1));
+/// ```
+#[derive(Clone)]
+pub struct Inference(Evidence);
+
+impl Default for Inference {
+    fn default() -> Self {
+        Self(Evidence::new(&ReadOptions::default()))
+    }
+}
+
+impl Inference {
+    /// Takes a value into account.
+    pub fn add(&mut self, text: &str) {
+        self.0.add(text.as_bytes());
+    }
+
+    /// The narrowest type that holds every value so far exactly.
+    pub fn data_type(&self) -> DataType {
+        self.0.format(Convention { delimiter: b',', mark: None, given: false }, None).data_type
+    }
+}

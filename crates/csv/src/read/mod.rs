@@ -26,6 +26,7 @@ use vortical_error::{Result, invalid};
 use self::convert::convert;
 use self::head::Head;
 use self::infer::Format;
+pub use self::infer::Inference;
 use self::notes::{counted, excerpt, looks_like_total};
 pub use self::options::{Charset, DateOrder, DecimalMark, Input, ReadOptions, parse_type};
 use self::table::Table;
@@ -98,7 +99,7 @@ impl Pass<'_, '_> {
     fn read_input(&mut self, mut head: Head, name: &str, first_name: &str) -> Result<Vec<String>> {
         let fields = self.table.match_fields(&head, first_name)?;
         let mut plan = self.table.plan(&head, &fields);
-        let mut tasks = Ordered::new();
+        let mut tasks = Ordered::new(plan.options.pool.clone());
         // Empty rows are held back until a later row shows that they are inside the table.
         let (mut held_rows, mut total_row) = (0, None);
         // A failure to read waits for the blocks before it, so that the first fault in the file is the one reported.

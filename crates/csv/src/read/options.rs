@@ -11,14 +11,14 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use vortical_error::{Error, Result, invalid};
 
 /// Text that can be read from its start more than once, as widening a column requires.
-pub struct Input {
+pub struct Input<'a> {
     name: String,
-    open: Box<dyn Fn() -> io::Result<Box<dyn Read>>>,
+    open: Box<dyn Fn() -> io::Result<Box<dyn Read>> + 'a>,
 }
 
-impl Input {
+impl<'a> Input<'a> {
     /// An input that messages call `name`, and that `open` starts afresh.
-    pub fn new(name: impl Into<String>, open: impl Fn() -> io::Result<Box<dyn Read>> + 'static) -> Self {
+    pub fn new(name: impl Into<String>, open: impl Fn() -> io::Result<Box<dyn Read>> + 'a) -> Self {
         Self { name: name.into(), open: Box::new(open) }
     }
 
@@ -50,7 +50,7 @@ impl Input {
 }
 
 /// A character encoding, parsed from a label such as `windows-1252`, `latin1`, `shift_jis` or `utf-16le`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Charset(&'static Encoding);
 
 impl FromStr for Charset {
@@ -129,6 +129,8 @@ pub struct ReadOptions {
     pub keep_empty_rows: bool,
     /// The apostrophe before a quoted formula is part of the text, not a guard that the writer added.
     pub raw_text: bool,
+    /// The threads that parse, in place of rayon's global pool.
+    pub pool: Option<Arc<rayon::ThreadPool>>,
 }
 
 /// The Arrow type for a name such as `text`, `int32`, `decimal(18,2)` or `timestamptz`.

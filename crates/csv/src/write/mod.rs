@@ -3,6 +3,7 @@
 mod print;
 
 use std::io::Write;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Schema};
@@ -65,13 +66,27 @@ impl<W: Write> Writer<W> {
         }
         let typed = |data_type: &DataType| data_type.is_primitive() || *data_type == DataType::Boolean;
         let mark_column = schema.fields().iter().position(|field| typed(field.data_type()));
-        Self { out, style, tasks: Ordered::new(), held, spare: Vec::new(), columns: schema.fields().len(), mark_column }
+        Self {
+            out,
+            style,
+            tasks: Ordered::new(None),
+            held,
+            spare: Vec::new(),
+            columns: schema.fields().len(),
+            mark_column,
+        }
+    }
+
+    /// Prints on these threads, in place of rayon's global pool.
+    pub fn with_pool(mut self, pool: Arc<rayon::ThreadPool>) -> Self {
+        self.tasks.pool = Some(pool);
+        self
     }
 
     /// Appends the rows of `batch`.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let (rows, style) = (batch.num_rows(), self.style);
-        // Starting the pool takes longer than printing a few rows.
+        // Waking a thread takes longer than printing a few rows.
         if self.tasks.is_empty() && rows * self.columns < SLICE_VALUES / 16 {
             let text = print(batch, style, std::mem::take(&mut self.spare))?;
             return self.emit(text);

@@ -59,6 +59,13 @@ impl<'a> Printer<'a> {
         (self.print)(row, out);
     }
 
+    /// A value as text, or `None` if it is null.
+    pub fn string(&self, row: usize) -> Option<String> {
+        let mut text = Vec::new();
+        (!self.is_null(row)).then(|| self.text(row, &mut text))?;
+        String::from_utf8(text).ok()
+    }
+
     /// Appends a value as JSON. NaN and the infinities, which JSON lacks, become strings.
     pub fn json(&self, row: usize, out: &mut Vec<u8>) {
         if self.is_null(row) {
