@@ -106,8 +106,9 @@ impl Dictionary {
         if K::Native::from_usize(self.values.array().len().saturating_sub(1)).is_none() {
             return Ok(None);
         }
-        let keys =
-            PrimitiveArray::<K>::new(self.codes.integers::<K::Native>(rows)?.freeze().into(), self.codes.nulls(rows)?);
+        // Without nullable codes, a null value is only how the file stores null rows, and Arrow's users expect null keys.
+        let nulls = if self.codes.dtype().nullable { self.codes.nulls(rows) } else { self.nulls(rows) };
+        let keys = PrimitiveArray::<K>::new(self.codes.integers::<K::Native>(rows)?.freeze().into(), nulls?);
         let dictionary =
             DictionaryArray::try_new(keys, self.values.arrow(target)?).map_err(|error| corrupt!("{error}"))?;
         Ok(Some(Arc::new(dictionary)))

@@ -28,7 +28,11 @@ fn ids_where(dataset: &Dataset, filter: &str) -> ArrayRef {
 fn columns_match_by_name_and_are_null_where_missing() {
     let folder = tempfile::tempdir().unwrap();
     put(folder.path(), "a.vortex", [("id", ints([1, 2])), ("size", Arc::new(Int32Array::from(vec![10, 20])))]);
-    put(folder.path(), "b.vortex", [("size", Arc::new(Float64Array::from(vec![0.5]))), ("id", Arc::new(Int8Array::from(vec![3])))]);
+    put(
+        folder.path(),
+        "b.vortex",
+        [("size", Arc::new(Float64Array::from(vec![0.5]))), ("id", Arc::new(Int8Array::from(vec![3])))],
+    );
     put(folder.path(), "c.vortex", [("name", Arc::new(StringArray::from(vec!["x"]))), ("id", ints([4]))]);
     std::fs::write(folder.path().join("_SUCCESS"), "").unwrap();
     let dataset = Dataset::open(&[folder.path()]).unwrap();

@@ -41,7 +41,11 @@ fn operands(column: Column, values: &ArrayRef, found: &mut Vec<Operand>) {
     // Arrow orders floats by their bits, SQL by value with one NaN on top.
     let normalised = if plain.data_type().is_floating() {
         let floats = arrow_cast::cast(&plain, &DataType::Float64).unwrap();
-        Arc::new(floats.as_primitive::<Float64Type>().unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x + 0.0 }))
+        Arc::new(
+            floats
+                .as_primitive::<Float64Type>()
+                .unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x + 0.0 }),
+        )
     } else {
         plain.clone()
     };
@@ -62,7 +66,8 @@ const OPERATORS: [(Operator, Kernel); 6] = [
 /// A filter and its three-valued answer.
 fn random_filter(random: &mut StdRng, operands: &[Operand], depth: usize) -> (Expr, BooleanArray) {
     if depth > 0 && random.random_bool(0.6) {
-        let ((a, left), (b, right)) = (random_filter(random, operands, depth - 1), random_filter(random, operands, depth - 1));
+        let ((a, left), (b, right)) =
+            (random_filter(random, operands, depth - 1), random_filter(random, operands, depth - 1));
         return match random.random_range(0..4) {
             0 => (!a, not(&left).unwrap()),
             1 => (a.or(b), or_kleene(&left, &right).unwrap()),
@@ -81,7 +86,10 @@ fn random_filter(random: &mut StdRng, operands: &[Operand], depth: usize) -> (Ex
     match random.random_range(0..8) {
         0 => {
             let answers = rows.iter().map(|&row| compare(cmp::eq, row));
-            (column.is_in(rows.iter().map(|&row| literal(row))), answers.reduce(|a, b| or_kleene(&a, &b).unwrap()).unwrap())
+            (
+                column.is_in(rows.iter().map(|&row| literal(row))),
+                answers.reduce(|a, b| or_kleene(&a, &b).unwrap()).unwrap(),
+            )
         }
         1 => {
             let other = operands.iter().filter(|other| other.values.data_type() == kind).choose(random).unwrap();
@@ -90,7 +98,8 @@ fn random_filter(random: &mut StdRng, operands: &[Operand], depth: usize) -> (Ex
         2 | 3 if kind.is_string() => {
             let text = arrow_cast::cast(values, &DataType::Utf8).unwrap();
             let text = text.as_string::<i32>();
-            let part: String = text.value(rows[0]).chars().filter(|c| !"%_\\".contains(*c)).take(random.random_range(0..6)).collect();
+            let part: String =
+                text.value(rows[0]).chars().filter(|c| !"%_\\".contains(*c)).take(random.random_range(0..6)).collect();
             let (before, after) = (["", "%", "_"].choose(random).unwrap(), ["", "%", "_%"].choose(random).unwrap());
             let pattern = format!("{before}{part}{after}");
             (column.like(&pattern), arrow_string::like::like(text, &StringArray::new_scalar(&pattern)).unwrap())
@@ -109,7 +118,8 @@ fn check_filters(file: &File, table: &RecordBatch, random: &mut StdRng, filters:
         let columns: Vec<_> = (0..table.num_columns()).choose_multiple(random, 2);
         let scan = file.scan().filter(filter.clone()).batch_size(*[100_000, 3000].choose(random).unwrap());
         let scan = scan.columns(columns.iter().map(|&index| table.schema_ref().field(index).name()));
-        let (actual, expected) = (collect(scan), filter_record_batch(&table.project(&columns).unwrap(), &answer).unwrap());
+        let (actual, expected) =
+            (collect(scan), filter_record_batch(&table.project(&columns).unwrap(), &answer).unwrap());
         assert_eq!(actual.num_rows(), expected.num_rows(), "{}: {filter:?}", file.name());
         assert_eq!(actual.columns(), expected.columns(), "{}: {filter:?}", file.name());
     }
@@ -122,29 +132,63 @@ pub fn shaped_table(random: &mut StdRng, rows: usize) -> RecordBatch {
         (0..rows as i64).map(|row| Some(value(random, row)).filter(|_| !random.random_bool(nulls))).collect()
     };
     let cast = |array: &dyn Array, kind| arrow_cast::cast(array, &kind).unwrap();
-    let text = |array: Int64Array, spell: fn(i64) -> String| Arc::new(StringArray::from_iter(array.iter().map(|n| n.map(spell))));
+    let text = |array: Int64Array, spell: fn(i64) -> String| {
+        Arc::new(StringArray::from_iter(array.iter().map(|n| n.map(spell))))
+    };
     let odd = [f64::NAN, -f64::NAN, -0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY, 1e300];
     let prices = numbers(&mut |random, row| row / 100 + random.random_range(-300..900));
-    let prices = prices.unary::<_, Float64Type>(|n| if n % 97 == 0 { odd[n.rem_euclid(7) as usize] } else { n as f64 / 100.0 });
+    let prices =
+        prices.unary::<_, Float64Type>(|n| if n % 97 == 0 { odd[n.rem_euclid(7) as usize] } else { n as f64 / 100.0 });
     let inner = Arc::new(numbers(&mut |_, row| row / 700));
     let inner_field = Field::new("inner", DataType::Int64, true);
     let nested = StructArray::new(vec![inner_field].into(), vec![inner], numbers(&mut |_, _| 0).nulls().cloned());
     let columns: [(&str, ArrayRef); 16] = [
         ("row", Arc::new(Int64Array::from_iter_values(0..rows as i64))),
         ("runs", Arc::new(numbers(&mut |_, row| row / 9 * 5 - 4000))),
-        ("outliers", Arc::new(numbers(&mut |random, _| 1000 + (random.random::<i64>() >> if random.random_bool(0.01) { 20 } else { 56 })))),
-        ("mostly", cast(&numbers(&mut |random, _| if random.random_bool(0.97) { 7 } else { random.random_range(0..250) }), DataType::UInt8)),
+        (
+            "outliers",
+            Arc::new(numbers(&mut |random, _| {
+                1000 + (random.random::<i64>() >> if random.random_bool(0.01) { 20 } else { 56 })
+            })),
+        ),
+        (
+            "mostly",
+            cast(
+                &numbers(&mut |random, _| if random.random_bool(0.97) { 7 } else { random.random_range(0..250) }),
+                DataType::UInt8,
+            ),
+        ),
         ("few", Arc::new(numbers(&mut |random, _| random.random_range(-20..20) * 1_000_003))),
-        ("high", Arc::new(numbers(&mut |random, _| random.random_range(-500..0)).reinterpret_cast::<types::UInt64Type>())),
+        (
+            "high",
+            Arc::new(
+                numbers(&mut |random, _| random.random_range(-500..0))
+                    .unary::<_, types::UInt64Type>(i64::cast_unsigned),
+            ),
+        ),
         ("narrow", cast(&prices, DataType::Float32)),
         ("price", Arc::new(prices)),
         ("real", Arc::new(numbers(&mut |random, _| random.random()).unary::<_, Float64Type>(|n| n as f64 / 3e17))),
         ("money", cast(&numbers(&mut |random, _| random.random_range(-9000..9000)), DataType::Decimal128(15, 2))),
-        ("time", Arc::new(numbers(&mut |random, row| (row - 9000 + random.random_range(0..99)) * 3_600_000).reinterpret_cast::<types::TimestampMillisecondType>())),
-        ("flag", cast(&numbers(&mut |random, row| (row / 5000 % 2) & i64::from(random.random_bool(0.9))), DataType::Boolean)),
+        (
+            "time",
+            Arc::new(
+                numbers(&mut |random, row| (row - 9000 + random.random_range(0..99)) * 3_600_000)
+                    .reinterpret_cast::<types::TimestampMillisecondType>(),
+            ),
+        ),
+        (
+            "flag",
+            cast(&numbers(&mut |random, row| (row / 5000 % 2) & i64::from(random.random_bool(0.9))), DataType::Boolean),
+        ),
         ("city", text(numbers(&mut |random, _| random.random_range(0..40)), |n| format!("Città {n} 🦀"))),
         ("sorted", text(numbers(&mut |_, row| row / 3000), |n| format!("k{n:03}"))),
-        ("note", text(numbers(&mut |random, _| random.random_range(0..1 << 20)), |n| format!("order {n} of item {}", n % 91))),
+        (
+            "note",
+            text(numbers(&mut |random, _| random.random_range(0..1 << 20)), |n| {
+                format!("order {n} of item {}", n % 91)
+            }),
+        ),
         ("nested", Arc::new(nested)),
     ];
     RecordBatch::try_from_iter(columns).unwrap()
@@ -152,7 +196,8 @@ pub fn shaped_table(random: &mut StdRng, rows: usize) -> RecordBatch {
 
 #[test]
 fn random_filters_on_our_files_agree_with_arrow() {
-    let presets = [WriteOptions::new(), WriteOptions::new().compact(true), WriteOptions::new().edition(Edition::Core2025_05_0)];
+    let presets =
+        [WriteOptions::new(), WriteOptions::new().compact(true), WriteOptions::new().edition(Edition::Core2025_05_0)];
     for (seed, (options, rows)) in presets.iter().cycle().zip([70_000, 20_000, 20_000, 3_000, 40]).enumerate() {
         let random = &mut StdRng::seed_from_u64(seed as u64);
         let table = shaped_table(random, rows);
@@ -180,7 +225,9 @@ fn random_filters_and_takes_on_other_writers_files_agree_with_arrow() {
         }
         for form in [TextForm::Plain, TextForm::Dictionary] {
             let read = collect(file.scan().text(form));
-            for (read, views) in read.columns().iter().zip(table.columns()).filter(|(_, views)| !views.data_type().is_nested()) {
+            for (read, views) in
+                read.columns().iter().zip(table.columns()).filter(|(_, views)| !views.data_type().is_nested())
+            {
                 assert_eq!(&arrow_cast::cast(read, views.data_type()).unwrap(), views, "{}", path.display());
             }
         }

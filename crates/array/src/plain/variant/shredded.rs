@@ -38,7 +38,7 @@ impl Decoder for Shredded {
             let Some(metadata) = bytes(core.as_struct().column(0), row).filter(|_| core.is_valid(row)) else {
                 return Ok(None);
             };
-            let merger = Merger { names: binary::names(metadata)?, grouped: self.grouped };
+            let merger = Merger { metadata, grouped: self.grouped };
             merger.merge(bytes(core.as_struct().column(1), row), &typed, self.typed.dtype(), row)
         };
         let values = (0..rows.len()).map(merge).collect::<Result<Vec<_>>>()?;
@@ -61,7 +61,7 @@ fn bytes(array: &dyn arrow_array::Array, row: usize) -> Option<&[u8]> {
 
 struct Merger<'a> {
     /// Shredded fields are listed in the metadata too, so it needs no change.
-    names: Vec<&'a [u8]>,
+    metadata: &'a [u8],
     grouped: bool,
 }
 
@@ -83,10 +83,11 @@ impl Merger<'_> {
                 Some(binary::container(None, &(0..elements.len()).map(element).collect::<Result<Vec<_>>>()?))
             }
             Kind::Struct(fields) => {
+                let names = binary::names(self.metadata)?;
                 let mut others = core.map_or(Ok(Vec::new()), binary::fields)?;
                 let (mut ids, mut values) = (Vec::new(), Vec::new());
                 for (field, column) in fields.iter().zip(typed.as_struct().columns()) {
-                    let id = self.names.iter().position(|name| *name == field.name.as_bytes());
+                    let id = names.iter().position(|name| *name == field.name.as_bytes());
                     let core = others.iter().position(|other| Some(other.0) == id).map(|index| others.remove(index).1);
                     if let Some(value) = self.member(core, column, &field.dtype, row)? {
                         ids.push(id.ok_or_else(|| corrupt!("a variant's metadata lacks the field {:?}", field.name))?);
@@ -95,8 +96,7 @@ impl Merger<'_> {
                 }
                 ids.extend(others.iter().map(|other| other.0));
                 values.extend(others.iter().map(|other| other.1.to_vec()));
-                let keys: Vec<_> =
-                    ids.into_iter().map(|id| (id, self.names.get(id).copied().unwrap_or_default())).collect();
+                let keys: Vec<_> = ids.into_iter().map(|id| (id, names.get(id).copied().unwrap_or_default())).collect();
                 Some(binary::container(Some(&keys), &values))
             }
             _ => {
