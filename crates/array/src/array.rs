@@ -102,6 +102,9 @@ impl Array {
 
     /// Decodes rows to Arrow. `target` is any Arrow type that is stored as this dtype.
     pub fn read(&self, rows: Rows, target: &DataType) -> Result<ArrayRef> {
+        if let DataType::RunEndEncoded(_, values) = target {
+            return assemble::conform(self.read(rows, values.data_type())?, target);
+        }
         let width = value_width(&self.dtype);
         if width.is_none() {
             charge(rows.len(), 1)?;

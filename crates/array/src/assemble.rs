@@ -16,7 +16,7 @@ use vortical_buffer::charge;
 use vortical_dtype::{DType, Kind};
 use vortical_error::{Error, Result, corrupt};
 
-use crate::{text, value_width};
+use crate::{take_rows, text, value_width};
 
 /// Arrow refused what a file's content was assembled into.
 pub(crate) fn malformed(error: arrow_schema::ArrowError) -> Error {
@@ -115,14 +115,16 @@ fn dictionary(values: ArrayRef, target: &DataType) -> Result<ArrayRef> {
 /// Finds the runs of equal values, by their bits.
 fn runs(values: ArrayRef, target: &DataType) -> Result<ArrayRef> {
     let DataType::RunEndEncoded(ends, _) = target else { return Err(mismatch("runs", target)) };
-    let runs = match arrow_ord::partition::partition(std::slice::from_ref(&values)) {
-        Ok(partitions) => partitions.ranges(),
-        // Types without an order get a run per row.
-        Err(_) => (0..values.len()).map(|row| row..row + 1).collect(),
+    let keys = values.as_any_dictionary_opt().map(|dictionary| make_array(dictionary.keys().to_data()));
+    let compared = keys.as_ref().unwrap_or(&values);
+    let runs = match compared.data_type().is_nested() {
+        // Rows that compare as equal may still differ in the keys of their dictionaries.
+        true => (0..values.len()).map(|row| row..row + 1).collect(),
+        false => arrow_ord::partition::partition(std::slice::from_ref(compared)).map_err(malformed)?.ranges(),
     };
     let starts: UInt32Array = runs.iter().map(|run| run.start as u32).collect();
     let ends = cast(&runs.iter().map(|run| run.end as u32).collect::<UInt32Array>(), ends.data_type())?;
-    let children = vec![ends.to_data(), arrow_select::take::take(&values, &starts, None).map_err(malformed)?.to_data()];
+    let children = vec![ends.to_data(), take_rows(&values, &starts)?.to_data()];
     Ok(make_array(
         ArrayData::builder(target.clone()).len(values.len()).child_data(children).build().map_err(malformed)?,
     ))

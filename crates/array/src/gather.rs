@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
-use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, UInt32Array, make_array};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer};
+use arrow_data::transform::MutableArrayData;
 use arrow_schema::DataType;
 use vortical_buffer::{PoolVec, charge};
 use vortical_error::{Result, ensure};
@@ -46,9 +47,35 @@ pub fn gather(values: &ArrayRef, codes: &[u32], nulls: Option<NullBuffer>, targe
             if kind.is_nested() || matches!(kind, DataType::FixedSizeBinary(_)) {
                 codes.iter().try_for_each(|&code| charge(1, weight(values, code as usize..code as usize + 1)))?;
             }
-            arrow_select::take::take(values, &UInt32Array::new(codes.to_vec().into(), nulls), None).map_err(malformed)
+            take_rows(values, &UInt32Array::new(codes.to_vec().into(), nulls))
         }
     }
+}
+
+/// Arrow's `take`, for indices that are in range, except that it keeps the values of dictionaries when no rows are
+/// taken, and the length of fixed-size lists of size zero.
+pub fn take_rows<I: ArrowPrimitiveType>(values: &dyn Array, indices: &PrimitiveArray<I>) -> Result<ArrayRef> {
+    fn has_empty_lists(data_type: &DataType) -> bool {
+        match data_type {
+            DataType::FixedSizeList(item, size) => *size == 0 || has_empty_lists(item.data_type()),
+            DataType::Struct(fields) => fields.iter().any(|field| has_empty_lists(field.data_type())),
+            DataType::RunEndEncoded(_, values) => has_empty_lists(values.data_type()),
+            _ => false,
+        }
+    }
+    if !indices.is_empty() && !has_empty_lists(values.data_type()) {
+        return arrow_select::take::take(values, indices, None).map_err(malformed);
+    }
+    let data = values.to_data();
+    let mut taken = MutableArrayData::new(vec![&data], indices.null_count() > 0, indices.len());
+    for index in indices {
+        match index {
+            Some(index) => taken.try_extend(0, index.as_usize(), index.as_usize() + 1),
+            None => taken.try_extend_nulls(1),
+        }
+        .map_err(malformed)?;
+    }
+    Ok(make_array(taken.freeze()))
 }
 
 /// Bit `i` is `bits[codes[i]]`, or false for a code out of range.

@@ -37,7 +37,7 @@ pub use cached::Cached;
 pub use compressor::{ColumnCompressor, Compressed, Compressor, Dictionary, ZONE_ROWS};
 pub use dense::Dense;
 pub use filter::{Bounds, Key, Like, RangeSet, Test, float_key, retain_values};
-pub use gather::{gather, gather_bits, gather_values};
+pub use gather::{gather, gather_bits, gather_values, take_rows};
 pub use native::{Integer, integer_range, value_width};
 pub use node::{Child, Node};
 pub use registry::{NodeReader, Open, Registry};

@@ -132,12 +132,9 @@ impl Form {
             (1..=LAST_SHAPE).find(|&shape| reshape(&base, shape, self.size).as_ref() == Some(written)).unwrap_or(0);
     }
 
-    fn apply(self, field: &mut Field, is_run_values: bool) -> Option<()> {
+    fn apply(self, field: &mut Field) -> Option<()> {
         let mut data_type = field.data_type().clone();
-        if self.other_nullability {
-            // Anywhere else, this could declare a column free of the nulls that it has.
-            (is_run_values || data_type.is_null()).then(|| field.set_nullable(!field.is_nullable()))?;
-        }
+        field.set_nullable(field.is_nullable() != self.other_nullability);
         if !self.children.is_empty() {
             let mut fields = children(&data_type).to_vec();
             apply_all(self.children, &mut fields)?;
@@ -167,12 +164,12 @@ impl Wrapper {
     fn apply(self, default: &Field) -> Option<DataType> {
         let integer = PType::from_wire(self.integer).ok().filter(|ptype| ptype.is_integer())?.to_arrow();
         let mut values = values_field(default);
-        self.values.apply(&mut values, self.run_ends.is_some())?;
+        self.values.apply(&mut values)?;
         let Some(run_ends) = self.run_ends else {
             return Some(DataType::Dictionary(integer.into(), values.data_type().clone().into()));
         };
         let mut ends = run_ends_field(integer);
-        run_ends.apply(&mut ends, false)?;
+        run_ends.apply(&mut ends)?;
         ends.data_type().is_run_ends_type().then(|| DataType::RunEndEncoded(ends.into(), values.into()))
     }
 }
@@ -182,7 +179,7 @@ fn apply_all(forms: Vec<Form>, fields: &mut [FieldRef]) -> Option<()> {
     forms.is_sorted_by(|left, right| left.index < right.index).then_some(())?;
     forms.into_iter().try_for_each(|form| {
         let field = fields.get_mut(form.index as usize)?;
-        form.apply(Arc::make_mut(field), false)
+        form.apply(Arc::make_mut(field))
     })
 }
 

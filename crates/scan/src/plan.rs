@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::{FieldRef, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
 use vortical_error::{Result, invalid};
 use vortical_expr::{ColumnPath, Expr, Predicate};
 
@@ -68,7 +68,7 @@ pub struct Plan {
 
 impl Plan {
     /// Resolves the query's names. Reads nothing.
-    pub fn new(table: Arc<Table>, query: Query) -> Result<Arc<Self>> {
+    pub fn new(table: Arc<Table>, mut query: Query) -> Result<Arc<Self>> {
         if let Some((name, _)) = query.defaults.iter().find(|(_, value)| value.len() != 1) {
             return Err(invalid!("a default must be an array of one row").in_column(name));
         }
@@ -86,6 +86,9 @@ impl Plan {
             .as_ref()
             .map_or(Ok(Predicate::Const(true)), |filter| filter.bind(&logical))
             .map_err(in_table)?;
+        if schema.fields().iter().any(|field| has_short_run_ends(field.data_type())) {
+            query.batch_rows = query.batch_rows.min(i16::MAX as usize);
+        }
         let io = Io::new(query.concurrent_reads);
         Ok(Arc::new(Self { table, query, logical, projection, predicate, io, schema }))
     }
@@ -108,6 +111,14 @@ impl Plan {
         }
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?)
+    }
+}
+
+fn has_short_run_ends(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::RunEndEncoded(ends, _) => *ends.data_type() == DataType::Int16,
+        DataType::Struct(fields) => fields.iter().any(|field| has_short_run_ends(field.data_type())),
+        _ => false,
     }
 }
 

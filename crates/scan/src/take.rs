@@ -86,7 +86,7 @@ impl Plan {
         };
         drop(groups);
         let Some(order) = &wanted.order else { return Ok(joined) };
-        joined.into_iter().map(|column| Ok(arrow_select::take::take(&column, order, None)?)).collect()
+        joined.into_iter().map(|column| vortical_array::take_rows(&column, order)).collect()
     }
 }
 

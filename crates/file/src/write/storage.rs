@@ -10,14 +10,14 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{IntervalDayTimeType, IntervalMonthDayNanoType};
 use arrow_array::{
     Array, ArrayRef, FixedSizeListArray, GenericListViewArray, Int32Array, Int64Array, LargeBinaryArray,
-    LargeListArray, MapArray, OffsetSizeTrait, StructArray, UInt8Array, UInt64Array, downcast_run_array, make_array,
+    LargeListArray, MapArray, OffsetSizeTrait, StructArray, UInt8Array, UInt32Array, downcast_run_array, make_array,
     new_null_array,
 };
 use arrow_buffer::{ArrowNativeType, MutableBuffer, NullBuffer, OffsetBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, FieldRef, IntervalUnit};
 use arrow_select::concat::concat;
-use arrow_select::take::take;
+use vortical_array::take_rows;
 use vortical_dtype::{DType, Kind};
 use vortical_error::{Result, invalid};
 
@@ -78,8 +78,7 @@ pub(super) fn convert(array: &ArrayRef, dtype: &DType, parent: Option<&NullBuffe
         }
         (_, Kind::Map(map)) => {
             let (offsets, entries) = list_parts(array, &map.entry())?;
-            let offsets = OffsetBuffer::from_lengths(offsets.lengths());
-            Arc::new(MapArray::try_new(field("entries", &entries), offsets, entries.as_struct().clone(), nulls, false)?)
+            map_array(OffsetBuffer::from_lengths(offsets.lengths()), &entries, nulls)?
         }
         _ if dtype.nullable || array.nulls().is_none() => array.clone(),
         _ => make_array(array.to_data().into_builder().nulls(None).build()?),
@@ -135,13 +134,8 @@ fn expand_runs(array: &dyn Array, dtype: &DType) -> Result<ArrayRef> {
     let (values, runs) = runs(array);
     let values = values.slice(runs.first().map_or(0, |run| run.0), runs.len());
     let values = convert(&values, dtype, values.logical_nulls().as_ref())?;
-    let lengths = runs.iter().map(|run| run.1).enumerate();
-    // Arrow's `take` loses the length of a fixed-size list of size zero, at any depth.
-    if values.data_type().is_nested() && !values.is_empty() {
-        return join_run(&lengths.flat_map(|(run, length)| iter::repeat_n(values.slice(run, 1), length)).collect::<Vec<_>>());
-    }
-    let indices = lengths.flat_map(|(run, length)| iter::repeat_n(run as u64, length));
-    Ok(take(&values, &UInt64Array::from_iter_values(indices), None)?)
+    let indices = runs.iter().zip(0..).flat_map(|(&(_, length), run)| iter::repeat_n(run, length));
+    take_rows(&values, &UInt32Array::from_iter_values(indices))
 }
 
 /// The offsets, from zero, and the converted elements of any list or map.
@@ -181,11 +175,17 @@ fn even_offsets(size: i32, rows: usize) -> OffsetBuffer<i64> {
     OffsetBuffer::from_repeated_length(size as usize, rows)
 }
 
-/// The dtype, not the Arrow field, says whether a child is nullable. A map's entries never are.
+/// The dtype, not the Arrow field, says whether a child is nullable.
 fn field(name: impl Into<String>, child: &ArrayRef) -> FieldRef {
-    let name = name.into();
-    let nullable = name != "entries";
-    Arc::new(Field::new(name, child.data_type().clone(), nullable))
+    Arc::new(Field::new(name, child.data_type().clone(), true))
+}
+
+fn map_array(offsets: OffsetBuffer<i32>, entries: &ArrayRef, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    let parts = entries.as_struct().columns();
+    let fields = vec![Field::new("key", parts[0].data_type().clone(), false).into(), field("value", &parts[1])];
+    let entries = StructArray::try_new(fields.into(), parts.to_vec(), None)?;
+    let entry = Field::new("entries", entries.data_type().clone(), false);
+    Ok(Arc::new(MapArray::try_new(entry.into(), offsets, entries, nulls, false)?))
 }
 
 fn structure(columns: Vec<ArrayRef>, nulls: Option<NullBuffer>, rows: usize) -> Result<ArrayRef> {
@@ -241,11 +241,10 @@ fn join_run(pieces: &[ArrayRef]) -> Result<ArrayRef> {
             let elements = all(&|piece| piece.as_list::<i64>().values().clone())?;
             large_list(OffsetBuffer::from_lengths(lengths), elements, nulls())?
         }
-        DataType::Map(entry, _) => {
+        DataType::Map(..) => {
             let offsets =
                 OffsetBuffer::from_lengths(pieces.iter().flat_map(|piece| piece.as_map().offsets().lengths()));
-            let entries = all(&|piece| Arc::new(piece.as_map().entries().clone()))?;
-            Arc::new(MapArray::try_new(entry.clone(), offsets, entries.as_struct().clone(), nulls(), false)?)
+            map_array(offsets, &all(&|piece| Arc::new(piece.as_map().entries().clone()))?, nulls())?
         }
         _ => concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())?,
     })

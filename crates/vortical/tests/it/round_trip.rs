@@ -3,8 +3,8 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-use arrow_array::types::Int8Type;
-use arrow_array::{ArrayRef, DictionaryArray, Int64Array, RecordBatch, StringArray};
+use arrow_array::types::{Int8Type, Int16Type};
+use arrow_array::{ArrayRef, DictionaryArray, Int64Array, RecordBatch, RunArray, StringArray};
 use rand::Rng;
 use vortical::layout::{Layout, LayoutKind};
 use vortical::{Edition, File, WriteOptions};
@@ -142,6 +142,13 @@ fn each_batch_keeps_its_own_dictionary() {
     let read: Vec<_> = file.scan().batches().unwrap().map(Result::unwrap).collect();
     assert_eq!(read.len(), 2);
     read.iter().zip(&batches).for_each(|(actual, expected)| assert_same(actual, expected));
+}
+
+#[test]
+fn short_run_ends_limit_the_batches_that_are_read() {
+    let runs = RunArray::<Int16Type>::try_new(&vec![100, 30_000].into(), &StringArray::from(vec!["a", "b"])).unwrap();
+    let file = File::from_bytes(write(&WriteOptions::new(), &vec![table([Arc::new(runs) as _]); 3])).unwrap();
+    assert_eq!(file.scan().batches().unwrap().map(|batch| batch.unwrap().num_rows()).sum::<usize>(), 90_000);
 }
 
 #[test]
