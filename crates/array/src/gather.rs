@@ -53,17 +53,17 @@ pub fn gather(values: &ArrayRef, codes: &[u32], nulls: Option<NullBuffer>, targe
 }
 
 /// Arrow's `take`, for indices that are in range, except that it keeps the values of dictionaries when no rows are
-/// taken, and the length of fixed-size lists of size zero.
+/// taken, and the length of fixed-size lists and binaries of size zero.
 pub fn take_rows<I: ArrowPrimitiveType>(values: &dyn Array, indices: &PrimitiveArray<I>) -> Result<ArrayRef> {
-    fn has_empty_lists(data_type: &DataType) -> bool {
+    fn has_no_width(data_type: &DataType) -> bool {
         match data_type {
-            DataType::FixedSizeList(item, size) => *size == 0 || has_empty_lists(item.data_type()),
-            DataType::Struct(fields) => fields.iter().any(|field| has_empty_lists(field.data_type())),
-            DataType::RunEndEncoded(_, values) => has_empty_lists(values.data_type()),
-            _ => false,
+            DataType::FixedSizeList(item, size) => *size == 0 || has_no_width(item.data_type()),
+            DataType::Struct(fields) => fields.iter().any(|field| has_no_width(field.data_type())),
+            DataType::RunEndEncoded(_, values) => has_no_width(values.data_type()),
+            other => *other == DataType::FixedSizeBinary(0),
         }
     }
-    if !indices.is_empty() && !has_empty_lists(values.data_type()) {
+    if !indices.is_empty() && !has_no_width(values.data_type()) {
         return arrow_select::take::take(values, indices, None).map_err(malformed);
     }
     let data = values.to_data();

@@ -134,7 +134,6 @@ impl Form {
 
     fn apply(self, field: &mut Field) -> Option<()> {
         let mut data_type = field.data_type().clone();
-        field.set_nullable(field.is_nullable() != self.other_nullability);
         if !self.children.is_empty() {
             let mut fields = children(&data_type).to_vec();
             apply_all(self.children, &mut fields)?;
@@ -154,6 +153,7 @@ impl Form {
         if ordered {
             *field = field.clone().with_dict_is_ordered(true);
         }
+        field.set_nullable(field.is_nullable() != self.other_nullability);
         self.name.into_iter().for_each(|name| field.set_name(name));
         self.metadata.into_iter().for_each(|metadata| field.set_metadata(metadata.into_map()));
         Some(())

@@ -44,6 +44,7 @@ fn check(generator: &mut Generator, table: &RecordBatch) {
     let bytes = write(&options, &generator.batches(table));
     let file = File::from_bytes(bytes.clone()).unwrap();
     assert_holds(&file, table);
+    vortical::verify(&file).unwrap();
     assert!(bytes == write(&options.threads(1), &generator.batches(table)), "threads or batches changed the bytes");
     if table.num_rows() > 0 {
         let row = generator.0.random_range(0..table.num_rows());
