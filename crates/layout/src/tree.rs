@@ -188,10 +188,12 @@ impl Layout {
             }
             (STATS | ZONED, _, 2) => {
                 let zones = ZoneColumns::parse(id, metadata, dtype)?.map(|(zone_rows, columns)| {
-                    let table = child(1, &columns.table_type(), Some(rows.div_ceil(zone_rows)));
+                    let table = child(1, &columns.table_type(), (id == ZONED).then(|| rows.div_ceil(zone_rows)));
                     table.map(|table| ZoneMap { zone_rows, table, columns })
                 });
-                LayoutKind::Zoned { data: child(0, dtype, Some(rows))?, zones: zones.transpose()? }
+                // Release 0.36 can write a zone too many. The data is sound, so only the statistics are dropped.
+                let zones = zones.transpose()?.filter(|zones| zones.table.rows() == rows.div_ceil(zones.zone_rows));
+                LayoutKind::Zoned { data: child(0, dtype, Some(rows))?, zones }
             }
             (INDEXED, _, 1..) => LayoutKind::Zoned { data: child(0, dtype, Some(rows))?, zones: None },
             (LIST, Kind::List(element), count) if count == 2 || has_validity(2) => LayoutKind::List {
