@@ -14,6 +14,8 @@
 mod atomic;
 mod driver;
 mod local;
+#[cfg(feature = "object-store")]
+pub mod remote;
 mod threads;
 
 pub use atomic::AtomicFile;

@@ -25,6 +25,8 @@ mod listing;
 mod open;
 mod read;
 mod registry;
+#[cfg_attr(not(feature = "object-store"), path = "no_remote.rs")]
+mod remote;
 mod scan;
 mod verify;
 mod write;

@@ -10,7 +10,7 @@ use vortical_error::Result;
 use vortical_io::{Driver, LocalFile, Threads};
 use vortical_scan::{Cache, Part, Reader, Table};
 
-use crate::{Dataset, File, default_registry, listing};
+use crate::{Dataset, File, default_registry, listing, remote};
 
 /// A dataset with more files than this keeps none of them open, since a process may hold only so many.
 const MOST_OPEN_FILES: usize = 64;
@@ -69,10 +69,14 @@ impl OpenOptions {
         self
     }
 
-    /// Opens one file.
+    /// Opens one file. With the `object-store` feature, it may be an `s3://`, `gs://`, `az://` or `http(s)://` URL.
     pub fn open(&self, location: impl AsRef<Path>) -> Result<File> {
         let path = location.as_ref();
-        vortical_io::block_on(self.open_source(path.display().to_string(), Arc::new(LocalFile::open(path)?)))
+        let (name, source) = match listing::url(path) {
+            Some(url) => remote::open(url, &self.storage_options, self.initial_read_size)?,
+            None => (path.display().to_string(), Arc::new(LocalFile::open(path)?) as _),
+        };
+        vortical_io::block_on(self.open_source(name, source))
     }
 
     /// Opens a file that is in memory.
@@ -87,15 +91,19 @@ impl OpenOptions {
 
     /// Opens files, directories and glob patterns as one table, in the order given and then by name.
     pub fn open_dataset(&self, locations: &[impl AsRef<Path>]) -> Result<Dataset> {
-        let found = listing::list(&locations.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+        let list_url = |url: &str| remote::list(url, &self.storage_options, self.initial_read_size);
+        let found = listing::list(&locations.iter().map(AsRef::as_ref).collect::<Vec<_>>(), list_url)?;
         let (constants, cache) = (listing::partition_values(&found), Arc::new(Cache::new(self.cache_size)));
         let open = if found.len() > MOST_OPEN_FILES { LocalFile::open_on_demand } else { LocalFile::open };
         let alone = found.len() == 1;
         let parts = found.into_iter().zip(constants).map(|(found, constants)| {
             let (options, cache) = (self.clone(), cache.clone());
             async move {
-                let reader =
-                    options.reader(found.path.display().to_string(), Arc::new(open(&found.path)?), cache).await?;
+                let source = match found.source {
+                    Some(source) => source,
+                    None => Arc::new(open(&found.path)?),
+                };
+                let reader = options.reader(found.path.display().to_string(), source, cache).await?;
                 Ok::<_, vortical_error::Error>(Part { reader, constants })
             }
         });

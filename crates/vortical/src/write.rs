@@ -12,6 +12,8 @@ use vortical_error::Result;
 use vortical_file::{Sink, Writer, WriterOptions};
 use vortical_io::{AtomicFile, Threads};
 
+use crate::{listing, remote};
+
 /// How to write a file. The defaults need no tuning.
 ///
 /// ```
@@ -129,9 +131,14 @@ impl WriteOptions {
     }
 
     /// Starts a file that appears, or replaces the old one, only when [`Writer::finish`] succeeds.
+    /// With the `object-store` feature, it may be an `s3://`, `gs://` or `az://` URL.
     pub fn create(&self, location: impl AsRef<Path>, schema: SchemaRef) -> Result<Writer<'static>> {
         let path = location.as_ref();
-        self.start(Box::new(AtomicFile::create(path)?), schema, Some(path.display().to_string()))
+        let (name, sink) = match listing::url(path) {
+            Some(url) => remote::create(url, &self.storage_options)?,
+            None => (path.display().to_string(), Box::new(AtomicFile::create(path)?) as _),
+        };
+        self.start(sink, schema, Some(name))
     }
 
     /// Starts a file in a [`Sink`], which may be any [`std::io::Write`].
