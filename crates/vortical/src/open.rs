@@ -71,12 +71,17 @@ impl OpenOptions {
 
     /// Opens one file. With the `object-store` feature, it may be an `s3://`, `gs://`, `az://` or `http(s)://` URL.
     pub fn open(&self, location: impl AsRef<Path>) -> Result<File> {
-        let path = location.as_ref();
-        let (name, source) = match listing::url(path) {
-            Some(url) => remote::open(url, &self.storage_options, self.initial_read_size)?,
-            None => (path.display().to_string(), Arc::new(LocalFile::open(path)?) as _),
-        };
+        let (name, source) = self.source(location)?;
         vortical_io::block_on(self.open_source(name, source))
+    }
+
+    /// The bytes at a path or URL, whatever their format, and a name for them that holds no password or signature.
+    pub fn source(&self, location: impl AsRef<Path>) -> Result<(String, Arc<dyn Source>)> {
+        let path = location.as_ref();
+        match listing::url(path) {
+            Some(url) => remote::open(url, &self.storage_options, self.initial_read_size),
+            None => Ok((path.display().to_string(), Arc::new(LocalFile::open(path)?))),
+        }
     }
 
     /// Opens a file that is in memory.

@@ -133,12 +133,17 @@ impl WriteOptions {
     /// Starts a file that appears, or replaces the old one, only when [`Writer::finish`] succeeds.
     /// With the `object-store` feature, it may be an `s3://`, `gs://` or `az://` URL.
     pub fn create(&self, location: impl AsRef<Path>, schema: SchemaRef) -> Result<Writer<'static>> {
-        let path = location.as_ref();
-        let (name, sink) = match listing::url(path) {
-            Some(url) => remote::create(url, &self.storage_options)?,
-            None => (path.display().to_string(), Box::new(AtomicFile::create(path)?) as _),
-        };
+        let (name, sink) = self.sink(location)?;
         self.start(sink, schema, Some(name))
+    }
+
+    /// The name and the sink that [`create`](Self::create) uses for a path or URL, for bytes of any format.
+    pub fn sink(&self, location: impl AsRef<Path>) -> Result<(String, Box<dyn Sink>)> {
+        let path = location.as_ref();
+        match listing::url(path) {
+            Some(url) => remote::create(url, &self.storage_options),
+            None => Ok((path.display().to_string(), Box::new(AtomicFile::create(path)?))),
+        }
     }
 
     /// Starts a file in a [`Sink`], which may be any [`std::io::Write`].
