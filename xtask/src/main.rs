@@ -37,11 +37,13 @@ fn main() -> ExitCode {
 
 fn test() -> Result {
     let venv = Venv::with(REQUIREMENTS)?;
-    // One feature set for the whole workspace builds every dependency once. It also builds the CLI.
+    // One feature set for the whole workspace builds every dependency once. It also builds the programs below.
     run(cargo("test --workspace --all-features").env("PYO3_PYTHON", venv.python()))?;
-    run(venv.module("pytest crates/vortical/tests/interop").env("VORTICAL_BIN", target()?.join("debug/vortical")))?;
+    let (cli, server) = (target()?.join("debug/vortical"), target()?.join("debug/vortical-test-s3"));
+    let programs = [("VORTICAL_BIN", &cli), ("VORTICAL_S3_BIN", &server)];
+    run(venv.module("pytest crates/vortical/tests/interop").envs(programs))?;
     run(venv.module("maturin develop").current_dir(root().join("crates/python")))?;
-    run(&mut venv.module("pytest crates/python/tests"))
+    run(venv.module("pytest crates/python/tests").envs(programs))
 }
 
 fn lint() -> Result {
@@ -53,6 +55,7 @@ fn lint() -> Result {
     run(&mut venv.module("ruff check"))?;
     run(&mut venv.module("ruff format --check"))?;
     run(&mut venv.module("mypy"))?;
+    run(venv.module("mypy").current_dir(root().join("crates/python")))?;
     for manifest in workspaces {
         let clippy =
             format!("clippy --workspace --all-targets --all-features --manifest-path {manifest} -- -D warnings");

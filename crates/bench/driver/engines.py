@@ -1,6 +1,7 @@
 """The benchmark cases through Python: `engines.py ENGINE`, then the command line of the Rust engines."""
 
 import argparse
+import importlib
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -55,6 +56,42 @@ class Wheel:
         return file.to_arrow(indices=vx.array(rows))
 
 
+class Ours:
+    """Our Python package. It returns the types that were written, so it is asked for the views that the wheel gives."""
+
+    suffix = "vortex"
+
+    def __init__(self, schema: pa.Schema) -> None:
+        self.package = importlib.import_module("vortical")
+        self.views = pa.schema(map(with_views, schema))
+
+    def write(self, table: pa.Table, path: str, compact: bool) -> None:
+        self.package.write(table, path, compact=compact)
+
+    def open(self, path: str) -> Any:
+        return self.package.open(path)
+
+    def scan(self, file: Any, schema: pa.Schema | None) -> Batches:
+        return file.scan(schema=schema or self.views)
+
+    def predicate(self, query: Query, schema: pa.Schema) -> Any:
+        return query.sql()
+
+    def filter(self, file: Any, columns: list[str], predicate: Any) -> Batches:
+        return file.scan(columns, predicate, schema=self.views)
+
+    def take(self, file: Any, rows: pa.Array) -> Batches:
+        return file.take(rows, schema=self.views).to_batches()
+
+
+def with_views(field: pa.Field) -> pa.Field:
+    if pa.types.is_list(field.type):
+        return field.with_type(pa.list_(with_views(field.type.value_field)))
+    if pa.types.is_struct(field.type):
+        return field.with_type(pa.struct(map(with_views, field.type)))
+    return field.with_type(pa.string_view()) if field.type == pa.string() else field
+
+
 class Parquet:
     """Parquet with zstd, through pyarrow."""
 
@@ -79,7 +116,7 @@ class Parquet:
         return file.take(rows).to_batches()
 
 
-ENGINES: dict[str, Callable[[], Engine]] = {"wheel": Wheel, "parquet": Parquet}
+ENGINES: dict[str, Callable[[pa.Schema], Engine]] = {"wheel": lambda _: Wheel(), "parquet": lambda _: Parquet(), "python": Ours}
 
 
 def random_rows(seed: int, count: int, total: int) -> pa.Array:
@@ -197,7 +234,8 @@ def main() -> None:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     source = pa.OSFile if any(case.endswith("write") for case in options.cases) else pa.memory_map
-    bench = Bench(ENGINES[options.engine](), options, pa.ipc.open_file(source(str(options.table))).read_all())
+    table = pa.ipc.open_file(source(str(options.table))).read_all()
+    bench = Bench(ENGINES[options.engine](table.schema), options, table)
     for case in options.cases:
         bench.run(case)
 
