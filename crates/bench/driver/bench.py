@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import duckdb
 import duckdb_extensions
+import pyarrow as pa
 import report
 import tables
 from engines import best_of
@@ -20,6 +23,7 @@ from workloads import queries
 BENCH = Path(__file__).resolve().parents[1]
 ROOT = BENCH.parents[1]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+CPU = Path("/proc/cpuinfo")
 
 # The engine cases behind each workload. The last five need more than a list of cases.
 WORKLOADS = {
@@ -38,6 +42,16 @@ WORKLOADS = {
 }
 QUICK = ["write", "scan", "filter", "take"]
 REFERENCES = ["crate", "wheel"]
+
+
+def cpu_level() -> str:
+    flags = CPU.read_text().split()
+    return "avx512" if "avx512vl" in flags else "avx2" if "avx2" in flags else "baseline"
+
+
+def hardware() -> str:
+    model = re.search(r"model name\s*: (.*)", CPU.read_text())
+    return f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, level {cpu_level()}"
 
 
 def build(manifest: Path, package: str, binary: str, native: bool = False) -> Path:
@@ -70,10 +84,13 @@ class Run:
     def measure(self, workloads: list[str]) -> None:
         # Every read needs a file, so the write always comes first.
         cases = list(dict.fromkeys(["write", *(case for workload in workloads for case in WORKLOADS[workload])]))
+        rows = pa.ipc.open_file(pa.memory_map(str(self.table))).read_all().num_rows
+        cases = [case for case in cases if case not in WORKLOADS["bulk-take"] or int(case.split("-")[1]) < rows]
         for engine in ["ours", *REFERENCES]:
             self.engine(engine, [*cases, "--check"])
         common = [case for case in cases if case in ("write", "scan", "filter", "take-1", "take-100")]
-        self.engine("parquet", common)
+        # Parquet is there for orientation, and too slow on the largest tables to repeat.
+        self.engine("parquet", [*common, "--runs", "1" if rows > 2_000_000 else "5"])
         if "python" in workloads:
             self.engine("python", [*common, "--check"])
         if "exchange" in workloads:
@@ -81,7 +98,7 @@ class Run:
             for engine in REFERENCES:
                 self.engine(engine, ["scan", "--check", "--file", str(self.file("ours"))], report.FOREIGN)
         if "cpu-level" in workloads:
-            for level in report.LEVELS:
+            for level in report.LEVELS[: report.LEVELS.index(cpu_level())]:
                 self.engine("ours", ["write", "scan", "--check"], f"{level} ", ["env", f"VORTICAL_CPU={level}"])
         if "one-thread" in workloads:
             core = str(min(os.sched_getaffinity(0)))
@@ -99,7 +116,10 @@ class Run:
         def ours(case: str, *arguments: str | Path) -> None:
             def job(_: None) -> int:
                 with selected.open("w") as output:
-                    return subprocess.run([*self.programs["cli"], *arguments], stdout=output, check=True).returncode
+                    done = subprocess.run([*self.programs["cli"], *arguments], stdout=output, stderr=subprocess.PIPE)
+                if done.returncode:
+                    raise SystemExit(done.stderr.decode())
+                return selected.stat().st_size
 
             self.results["cli", case] = Measurement(*best_of(job, 5, 0.3, lambda _: imported.unlink(missing_ok=True)))
 
@@ -115,6 +135,9 @@ class Run:
             ours("import CSV", "import", csv, imported)
             theirs("import CSV", "FROM read_csv($source, nullstr = ['', 'NA'])", csv, imported)
         ours("import Arrow", "import", self.table, imported)
+        # DuckDB opens no file that has a zoned timestamp in seconds.
+        if pa.timestamp("s", "UTC") in pa.ipc.open_file(self.table).schema.types:
+            return
         for query in queries(self.table.stem):
             case = f"select: {query.name}"
             ours(case, "select", self.file("ours"), *query.columns, "--where", query.sql())
@@ -126,12 +149,9 @@ class Run:
 
 
 def arguments() -> argparse.Namespace:
-    def names(known: Sequence[str]) -> dict[str, object]:
-        return {"nargs": "+", "choices": known, "metavar": "NAME", "help": f"any of: {', '.join(known)}"}
-
     parser = argparse.ArgumentParser(prog="cargo xtask bench", description=__doc__)
-    parser.add_argument("--tables", **names([*tables.MAIN, *tables.ADDED]))  # type: ignore[arg-type]
-    parser.add_argument("--workloads", **names([*WORKLOADS]))  # type: ignore[arg-type]
+    for flag, known in (("--tables", [*tables.MAIN, *tables.ADDED]), ("--workloads", [*WORKLOADS])):
+        parser.add_argument(flag, nargs="+", choices=known, metavar="NAME", help=f"any of: {', '.join(known)}")
     parser.add_argument("--quick", action="store_true", help="only write, scan, filter and take, on three tables")
     parser.add_argument("--data", type=Path, default=TARGET / "tables", help="where the tables are kept")
     parser.add_argument("--output", type=Path, default=TARGET / "bench", help="where report and chart go")
@@ -157,18 +177,17 @@ def main() -> None:
         subprocess.run(develop, cwd=ROOT / "crates/python", env=os.environ | {"VIRTUAL_ENV": sys.prefix}, check=True)
 
     results: Results = {}
+    options.output.mkdir(parents=True, exist_ok=True)
     for name in names:
         print(f"timing {name}", file=sys.stderr)
-        with tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None) as folder:
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
             run = Run(programs, tables.ensure(name, options.data), Path(folder))
             run.measure(workloads)
+        # Saving after each table keeps what an interrupted run has measured.
         results[name] = run.results
-
-    text = report.markdown(results)
-    options.output.mkdir(parents=True, exist_ok=True)
-    (options.output / "report.md").write_text(text)
-    (options.output / "benchmarks.svg").write_text(report.chart(results))
-    print(text, f"Saved report.md and benchmarks.svg in {options.output}", sep="\n")
+        (options.output / "report.md").write_text(f"Hardware: {hardware()}.\n\n{report.markdown(results)}")
+        (options.output / "benchmarks.svg").write_text(report.chart(results))
+    print(report.markdown(results), f"Saved report.md and benchmarks.svg in {options.output}", sep="\n")
 
 
 if __name__ == "__main__":

@@ -116,7 +116,11 @@ class Parquet:
         return file.take(rows).to_batches()
 
 
-ENGINES: dict[str, Callable[[pa.Schema], Engine]] = {"wheel": lambda _: Wheel(), "parquet": lambda _: Parquet(), "python": Ours}
+ENGINES: dict[str, Callable[[pa.Schema], Engine]] = {
+    "wheel": lambda _: Wheel(),
+    "parquet": lambda _: Parquet(),
+    "python": Ours,
+}
 
 
 def random_rows(seed: int, count: int, total: int) -> pa.Array:

@@ -23,7 +23,7 @@ Results = dict[str, Measured]
 # Prefixes of cases that run under other conditions.
 FOREIGN = "foreign "
 ONE_THREAD = "one thread "
-LEVELS = ["baseline", "avx2"]
+LEVELS = ["baseline", "avx2", "avx512"]
 
 
 @dataclass(frozen=True)

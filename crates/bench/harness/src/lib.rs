@@ -4,7 +4,6 @@ mod check;
 mod options;
 mod query;
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -167,5 +166,8 @@ fn random_rows(seed: u64, count: u64, total: u64) -> Vec<u64> {
         let x = (x ^ (x >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
         (x ^ (x >> 31)) % total
     };
-    (0..count).map(draw).collect::<BTreeSet<_>>().into_iter().collect()
+    let mut rows: Vec<u64> = (0..count).map(draw).collect();
+    rows.sort_unstable();
+    rows.dedup();
+    rows
 }
