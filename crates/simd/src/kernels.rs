@@ -43,16 +43,18 @@ pub fn pack_bits(flags: &[u8; 64]) -> u64 {
     word
 }
 
-#[cfg(target_arch = "x86_64")]
+/// [`pack_bits`] for 16 bytes.
 #[inline(always)]
-fn top_bits(group: &[u8; 16]) -> u16 {
-    use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+pub fn top_bits(group: &[u8; 16]) -> u16 {
+    #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 CPU has SSE2, and the unaligned load reads exactly the 16 bytes of `group`.
-    unsafe { _mm_movemask_epi8(_mm_loadu_si128(group.as_ptr().cast())) as u16 }
+    unsafe {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+        _mm_movemask_epi8(_mm_loadu_si128(group.as_ptr().cast())) as u16
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    portable_top_bits(group)
 }
-
-#[cfg(not(target_arch = "x86_64"))]
-use portable_top_bits as top_bits;
 
 #[cfg(any(test, not(target_arch = "x86_64")))]
 #[inline(always)]

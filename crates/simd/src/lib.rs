@@ -13,7 +13,7 @@
 mod kernels;
 mod level;
 
-pub use kernels::{min_max, pack_bits, test_word};
+pub use kernels::{min_max, pack_bits, test_word, top_bits};
 pub use level::{Level, for_each_level, level, run, set_level};
 
 /// Evaluates an expression with the instructions of the current [`Level`].

@@ -42,7 +42,8 @@ pub fn estimate_bits<F: Float>(sample: &[F], exponents: Exponents) -> usize {
     #[inline(always)]
     fn kernel<F: Float>(sample: &[F], scale: Scale<F>) -> (F::Int, F::Int, u64) {
         let sign = 1 << (8 * size_of::<F>() - 1);
-        let (least, greatest) = (F::Int::from_bits(sign), F::Int::from_bits(!sign));
+        // Given constants, the compiler would rewrite the loop into a form that it cannot vectorise.
+        let (least, greatest) = std::hint::black_box((F::Int::from_bits(sign), F::Int::from_bits(!sign)));
         let (mut min, mut max, mut exceptions) = (greatest, least, 0);
         for &value in sample {
             let (int, exact) = scale.encode(value);

@@ -1,6 +1,8 @@
 //! `fastlanes.bitpacked`: integers in a fixed number of bits, with patches for those that need more.
 
-use arrow_buffer::{Buffer, NullBuffer, i256};
+use std::ops::Range;
+
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use vortical_array::patches::{self, Patches};
 use vortical_array::{Array, Decoder, Node, NodeReader, Rows, Test, Validity, match_word};
 use vortical_buffer::{Bytes, Mask};
@@ -9,10 +11,13 @@ use vortical_error::Result;
 use vortical_simd::{dispatch, test_word};
 
 use crate::block::{self, BLOCK, ROW_BYTES, Scratch, Word};
-use crate::packing::{Slot, low_bits, pack, unpack};
+use crate::packing::{PackedRow, Slot, low_bits, pack, test_range, unpack};
 
 /// The array id.
 pub const ID: &str = "fastlanes.bitpacked";
+
+/// With fewer selected rows than one in this many, testing whole blocks does not pay.
+const SPARSE: usize = 64;
 
 #[derive(prost::Message)]
 struct Metadata {
@@ -111,54 +116,118 @@ struct BitPacked {
 }
 
 impl BitPacked {
-    fn block_bytes(&self) -> usize {
-        self.width as usize * ROW_BYTES
+    /// The packed rows of some blocks. Lazy bytes arrive in one read.
+    fn blocks(&self, blocks: Range<usize>) -> Result<impl Iterator<Item = &[PackedRow]>> {
+        let size = self.width as usize * ROW_BYTES;
+        Ok(self.packed.get(blocks.start * size..blocks.end * size)?.as_chunks().0.chunks_exact(self.width as usize))
+    }
+
+    fn blocks_of(&self, rows: Range<usize>) -> Range<usize> {
+        (rows.start + self.offset) / BLOCK..(rows.end + self.offset).div_ceil(BLOCK)
     }
 
     fn unpack<T: Word>(&self, rows: Rows, addend: T, out: &mut [T]) -> Result<()> {
-        if self.width == 0 {
-            dispatch!(out.fill(addend));
-            return Ok(());
-        }
-        let (size, mask) = (self.block_bytes(), low_bits::<T>(self.width));
-        if let Rows::Range(start, end) = rows
-            && rows.len() > BLOCK
-        {
-            // Lazy bytes then arrive in one read.
-            self.packed.get((start + self.offset) / BLOCK * size..(end + self.offset).div_ceil(BLOCK) * size)?;
-        }
-        let slot = |row: usize| Slot::new::<T>((row + self.offset) % BLOCK, self.width);
+        // More rows than this are faster to pick from their unpacked block than to extract one by one.
+        let few = 8 * size_of::<T>();
         let mut scratch = None;
-        for (block, rows, place) in block::split(rows, self.offset) {
-            let (out, start) = (&mut out[place], block * size);
-            if let [only] = out {
-                let slot = slot(rows.span().start);
-                let bytes = self.packed.get(start + slot.bytes.start..start + slot.bytes.end)?;
-                *only = (slot.read::<T>(bytes) & mask).plus(addend);
-                continue;
+        match rows {
+            _ if self.width == 0 => dispatch!(out.fill(addend)),
+            Rows::Range(start, end) if end - start <= few => {
+                (start..end).zip(out).try_for_each(|(row, out)| self.extract(row, addend, out))?;
             }
-            let packed = self.packed.get(start..start + size)?;
-            if let Some(out) = out.as_mut_array() {
-                unpack(packed.as_chunks().0, addend, out);
-            } else if out.len() > 8 * size_of::<T>() + 8 {
-                let Scratch(scratch) = scratch.get_or_insert_with(Scratch::new);
-                unpack(packed.as_chunks().0, addend, scratch);
-                block::pick(scratch, rows, self.offset, out);
-            } else {
-                for (out, slot) in out.iter_mut().zip(rows.iter().map(slot)) {
-                    *out = (slot.read::<T>(&packed[slot.bytes.clone()]) & mask).plus(addend);
+            Rows::Range(..) => self.unpack_blocks(rows, addend, out, &mut scratch)?,
+            Rows::At(rows) => {
+                let mut done = 0;
+                while let rest @ &[row, ..] = &rows[done..] {
+                    let block_end = (row + self.offset) / BLOCK * BLOCK + BLOCK - self.offset;
+                    if rest.get(few).is_some_and(|&later| later < block_end) {
+                        let count = rest[..rest.len().min(BLOCK)].partition_point(|&row| row < block_end);
+                        self.unpack_blocks(Rows::At(&rest[..count]), addend, &mut out[done..][..count], &mut scratch)?;
+                        done += count;
+                    } else {
+                        self.extract(row, addend, &mut out[done])?;
+                        done += 1;
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    /// Whether every value that the width allows passes, or none does.
-    fn verdict(&self, test: &Test) -> Option<bool> {
-        let Test::Keys(keys) = test else { return None };
-        let may_be_negative = self.ptype.is_signed() && self.width as usize == 8 * self.ptype.width();
-        keys.covers(&i256::ZERO, &i256::from_i128((1 << self.width) - 1)).filter(|_| !may_be_negative)
+    #[inline(always)]
+    fn extract<T: Word>(&self, row: usize, addend: T, out: &mut T) -> Result<()> {
+        let slot = Slot::new::<T>(row + self.offset, self.width);
+        *out = slot.read::<T>(self.packed.get(slot.bytes.clone())?).plus(addend);
+        Ok(())
     }
+
+    /// Unpacks every block from that of the first row to that of the last; each holds some of the rows.
+    fn unpack_blocks<T: Word>(
+        &self,
+        rows: Rows,
+        addend: T,
+        out: &mut [T],
+        scratch: &mut Option<Scratch<T>>,
+    ) -> Result<()> {
+        for ((_, rows, place), packed) in block::split(rows, self.offset).zip(self.blocks(self.blocks_of(rows.span()))?)
+        {
+            let out = &mut out[place];
+            if let Some(out) = out.as_mut_array() {
+                unpack(packed, addend, out);
+            } else {
+                let Scratch(scratch) = scratch.get_or_insert_with(Scratch::new);
+                unpack(packed, addend, scratch);
+                block::pick(scratch, rows, self.offset, out);
+            }
+        }
+        Ok(())
+    }
+
+    /// Which of the values that the width allows pass, unless that is better found by decoding the selected rows.
+    fn passing(&self, test: &Test, mask: &Mask) -> Option<Passing> {
+        let Test::Keys(keys) = test else { return None };
+        if self.width as usize == 8 * self.ptype.width() {
+            return None;
+        }
+        let greatest = (1 << self.width) - 1;
+        let mut ranges = keys.inclusive(0, greatest);
+        let (low, high) = match [(); 3].map(|()| ranges.next()) {
+            [None, ..] => return Some(Passing::None),
+            [Some((0, high)), ..] if high == greatest => return Some(Passing::All),
+            [Some(range), None, _] => range,
+            [Some((0, high)), Some((low, last)), None] if last == greatest => (low, high),
+            _ => return None,
+        };
+        (mask.count() * SPARSE >= mask.len())
+            .then_some(Passing::Range { low: low as u64, span: ((high - low) & greatest) as u64 })
+    }
+
+    fn retain_range<T: Word>(&self, start: usize, low: T, span: T, mask: &mut Mask) -> Result<()> {
+        let (all, selected) = (self.blocks_of(start..start + mask.len()), mask.span());
+        let blocks = self.blocks_of(start + selected.start..start + selected.end);
+        let (mut passing, skipped) = (vec![0u16; all.len() * BLOCK / 16], (start + self.offset) % BLOCK);
+        let places = passing.as_chunks_mut().0.iter_mut().zip(0..).skip(blocks.start - all.start);
+        for ((passing, block), packed) in places.zip(self.blocks(blocks)?) {
+            let rows = (block * BLOCK).saturating_sub(skipped)..mask.len().min((block + 1) * BLOCK - skipped);
+            if mask.words()[rows.start / 64..rows.end.div_ceil(64)].iter().any(|&word| word != 0) {
+                test_range(packed, low, span, passing);
+            }
+        }
+        mask.and(&BooleanBuffer::new(Buffer::from_vec(passing), skipped, mask.len()));
+        Ok(())
+    }
+}
+
+/// The packed values that pass a test.
+#[derive(Clone, Copy)]
+enum Passing {
+    None,
+    All,
+    /// Those from `low` to `low + span`, modulo `2^width`.
+    Range {
+        low: u64,
+        span: u64,
+    },
 }
 
 impl Decoder for BitPacked {
@@ -182,10 +251,14 @@ impl Decoder for BitPacked {
     }
 
     fn retain(&self, start: usize, test: &Test, mask: &mut Mask) -> Result<bool> {
-        let Some(all_pass) = self.verdict(test) else { return Ok(false) };
+        let Some(passing) = self.passing(test, mask) else { return Ok(false) };
         let unpatched = |mask: &mut Mask| {
-            if !all_pass {
-                mask.clear();
+            match passing {
+                Passing::None => mask.clear(),
+                Passing::All => {}
+                Passing::Range { low, span } => {
+                    match_word!(self.ptype.width(), T => self.retain_range(start, low as T, span as T, mask))?
+                }
             }
             Ok(())
         };

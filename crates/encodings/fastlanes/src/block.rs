@@ -34,6 +34,9 @@ pub trait Word:
 
     /// The wrapping difference.
     fn minus(self, other: Self) -> Self;
+
+    /// The same bits as a signed integer.
+    fn signed(self) -> impl Ord;
 }
 
 macro_rules! words {
@@ -49,6 +52,11 @@ macro_rules! words {
             #[inline(always)]
             fn minus(self, other: Self) -> Self {
                 self.wrapping_sub(other)
+            }
+
+            #[inline(always)]
+            fn signed(self) -> impl Ord {
+                self.cast_signed()
             }
         }
     )+};
@@ -92,22 +100,8 @@ pub(crate) fn split(mut rest: Rows, offset: usize) -> impl Iterator<Item = (usiz
             return None;
         }
         let block = (rest.span().start + offset) / BLOCK;
-        let (inside, end) = (rest, (block + 1) * BLOCK - offset);
-        let inside = match inside {
-            Rows::Range(start, last) => {
-                rest = Rows::Range(end.min(last), last);
-                Rows::Range(start, end.min(last))
-            }
-            // Most blocks of a take have one row, which is not worth a search.
-            Rows::At(rows) => {
-                let count = match rows.get(1) {
-                    Some(&second) if second < end => rows[..rows.len().min(BLOCK)].partition_point(|&row| row < end),
-                    _ => 1,
-                };
-                rest = Rows::At(&rows[count..]);
-                Rows::At(&rows[..count])
-            }
-        };
+        let inside;
+        (inside, rest) = rest.split_at_row((block + 1) * BLOCK - offset);
         done += inside.len();
         Some((block, inside, done - inside.len()..done))
     })

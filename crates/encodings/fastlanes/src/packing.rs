@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use vortical_simd::dispatch;
+use vortical_simd::{dispatch, top_bits};
 
 use crate::block::{BLOCK, ROW_BYTES, Word, row_of, row_start};
 
@@ -89,27 +89,49 @@ pub(crate) fn unpack<T: Word>(packed: &[PackedRow], addend: T, out: &mut [T; BLO
     dispatch!(kernel(packed, addend, out))
 }
 
-/// Where one value lies in a block of at least one bit.
+/// Sets the bit of each value of a block that is from `low` to `low + span`, counted modulo `2^width`. The width
+/// is at least one bit, and less than that of `T`.
+pub(crate) fn test_range<T: Word>(packed: &[PackedRow], low: T, span: T, passing: &mut [u16; BLOCK / 16]) {
+    #[inline(always)]
+    fn kernel<T: Word>(packed: &[PackedRow], low: T, span: T, passing: &mut [u16; BLOCK / 16]) {
+        let mask = low_bits::<T>(packed.len() as u32);
+        for (index, passing) in passing.chunks_exact_mut(T::LANES / 16).enumerate() {
+            let row = unpack_row::<T>(packed, index * T::LANES);
+            let mut failing = [0u8; ROW_BYTES];
+            for (failing, &value) in failing.iter_mut().zip(row.as_ref()) {
+                // The top bit is clear, so the signed comparison, which is the one that AVX2 has, will do.
+                *failing = u8::from((value.minus(low) & mask).signed() > span.signed()).wrapping_neg();
+            }
+            for (passing, failing) in passing.iter_mut().zip(failing.as_chunks().0) {
+                *passing = !top_bits(failing);
+            }
+        }
+    }
+    dispatch!(kernel(packed, low, span, passing))
+}
+
+/// Where one value lies among blocks of at least one bit.
 pub(crate) struct Slot {
     /// From the word with its first bit to the word with its last, which may be the same.
     pub(crate) bytes: Range<usize>,
     shift: u32,
+    width: u32,
 }
 
 impl Slot {
     #[inline(always)]
     pub(crate) fn new<T: Word>(index: usize, width: u32) -> Self {
-        let bit = row_of::<T>(index) * width;
-        let word = |bit: u32| (bit / T::ROWS) as usize * ROW_BYTES + index % T::LANES * size_of::<T>();
-        Self { bytes: word(bit)..word(bit + width - 1) + size_of::<T>(), shift: bit % T::ROWS }
+        let lane = index / BLOCK * width as usize * ROW_BYTES + index % T::LANES * size_of::<T>();
+        let (bit, word) = (row_of::<T>(index) * width, |bit: u32| lane + (bit / T::ROWS) as usize * ROW_BYTES);
+        Self { bytes: word(bit)..word(bit + width - 1) + size_of::<T>(), shift: bit % T::ROWS, width }
     }
 
-    /// The value, given its [`bytes`](Self::bytes). The bits above the width are not cleared.
+    /// The value, given its [`bytes`](Self::bytes).
     #[inline(always)]
     pub(crate) fn read<T: Word>(&self, bytes: &[u8]) -> T {
         let first: T = bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()]);
         let last: T = bytemuck::pod_read_unaligned(&bytes[bytes.len() - size_of::<T>()..]);
         // Within one word this is a rotation, which needs no branch.
-        first >> self.shift | last << ((T::ROWS - self.shift) % T::ROWS)
+        (first >> self.shift | last << ((T::ROWS - self.shift) % T::ROWS)) & low_bits(self.width)
     }
 }
