@@ -36,6 +36,11 @@ impl Registry {
         self
     }
 
+    /// The ids of the encodings.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.encodings.iter().map(|(id, _)| *id)
+    }
+
     /// Validates a tree that holds `len` rows of `dtype`.
     pub fn open(&self, node: &Node, dtype: &DType, len: usize) -> Result<Array> {
         NodeReader { registry: self, node, dtype, len, cascade: 0 }.open()
