@@ -89,9 +89,9 @@ fn compressed() -> Vec<Sample> {
             rows::<_, Float64Array>(500, |row| f64::from(outlier(row, 7)) / if row == 9 { 3.0 } else { 4.0 }),
             "alp for bitpacked",
         ),
-        chosen(Int64Array::from_iter_values((0..3000).map(|row| 5 - 7 * row)), "sequence"),
-        chosen(Int32Array::from_iter((0..3000).map(|row| (row / 300 != 4).then(|| noise(row / 300)))), "runend"),
-        chosen(Int64Array::from_iter((0..900).map(|row| (row % 100 == 0).then(|| noise(row).into()))), "sparse"),
+        chosen(Int64Array::from_iter_values((0..100).map(|row| 5 - 7 * row)), "sequence"),
+        chosen(Int32Array::from_iter((0..400).map(|row| (row / 50 != 4).then(|| noise(row / 50)))), "runend"),
+        chosen(Int64Array::from_iter((0..400).map(|row| (row % 100 == 0).then(|| noise(row).into()))), "sparse"),
         chosen(rows::<_, Int64Array>(200, |row| i64::from(noise(row) % 5) << 40), "dict"),
         chosen(rows::<_, Int64Array>(200, |row| (row * row).into()), "pco"),
         chosen(cents.with_precision_and_scale(15, 2).unwrap(), "decimal_byte_parts"),
@@ -164,6 +164,9 @@ fn built_by_hand() -> Vec<Sample> {
     let text = varbin::node(Bytes::from_vec("añob".as_bytes().to_vec()), small(&[0, 3, 4, 5]), None);
     let frame = vortical_zstd::Encoder::new(1, 99).unwrap().numbers(&[5u8; 40], None).unwrap().buffers.remove(0);
     let wrapped = [b"\x0a\x10vortex.primitive", &[0x1a, 1, 40, 0x22, 1, 1][..]].concat();
+    let views = StringViewArray::from(vec!["añob", "more than twelve bytes", "größer als zwölf"]);
+    let (data, views) = (Bytes::new(views.data_buffers()[0].clone(), 1), Bytes::from_vec(views.views().to_vec()));
+    let views = node("vortex.varbinview", &[], vec![valid(3)]).with_buffer(data).with_buffer(views);
     let bases = vortical_sequence::node(0, 1, PType::U8);
     let wide = Kind::Decimal { precision: 40, scale: 2 };
     vec![
@@ -172,6 +175,7 @@ fn built_by_hand() -> Vec<Sample> {
         given(times, timestamp, 3),
         given(records, record, 2),
         given(masked::node(text, valid(3)), Kind::Utf8, 3),
+        given(views, Kind::Utf8, 3),
         given(chunked::node([(3, signed()), (3, signed())]), Kind::Primitive(PType::I8), 6),
         given(
             node("fastlanes.delta", &[8, 0x80, 8], vec![bases, packed_bits(), valid(99)]),
