@@ -10,6 +10,7 @@ mod progress;
 mod query;
 mod schema;
 mod select;
+mod sql;
 mod stats;
 mod terminal;
 mod threads;
@@ -20,7 +21,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use vortical_error::{Result, unsupported};
+use vortical_error::Result;
 
 /// Keeps freed batches mapped, where the system allocator would fault their pages in again.
 #[global_allocator]
@@ -56,13 +57,7 @@ enum Command {
     Stats(stats::Args),
     Inspect(inspect::Args),
     Verify(verify::Args),
-    /// Run SQL statements (needs a build with the `sql` feature)
-    #[command(after_help = "Examples:\n  vortical sql \"SELECT count(*) FROM 'flights.vortex'\"")]
-    Sql {
-        /// Statements, separated by semicolons
-        #[arg(allow_hyphen_values = true)]
-        statements: Vec<String>,
-    },
+    Sql(sql::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Examples:\n  source <(vortical completions bash)")]
     Completions {
@@ -81,9 +76,7 @@ fn run(command: Command) -> Result<()> {
         Command::Stats(args) => stats::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Verify(args) => verify::run(args),
-        Command::Sql { .. } => Err(unsupported!(
-            "this build has no SQL; in a clone of the repository, run: cargo install --locked --path crates/cli --features sql"
-        )),
+        Command::Sql(args) => sql::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "vortical", &mut script);
