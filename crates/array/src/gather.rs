@@ -89,11 +89,23 @@ pub fn gather_bits<C: Integer>(bits: &BooleanBuffer, codes: &[C]) -> BooleanBuff
 /// `out[i]` is `values[codes[i]]`, or the last value for a code out of range. Does nothing without values.
 #[inline]
 pub fn gather_values<T: Copy, C: Integer>(values: &[T], codes: &[C], out: &mut [T]) {
-    let Some(last) = values.len().checked_sub(1) else { return };
-    let look_up = |code: C| values[(code.to_bits() as usize).min(last)];
-    let ((out_groups, out_rest), (code_groups, code_rest)) = (out.as_chunks_mut::<8>(), codes.as_chunks::<8>());
-    out_groups.iter_mut().zip(code_groups).for_each(|(out, codes)| *out = codes.map(look_up));
-    out_rest.iter_mut().zip(code_rest).for_each(|(out, &code)| *out = look_up(code));
+    match values {
+        [] => {}
+        &[only] => vortical_simd::dispatch!(out.fill(only)),
+        _ => {
+            let last = values.len() - 1;
+            let ((out_groups, out_rest), (code_groups, code_rest)) = (out.as_chunks_mut::<4>(), codes.as_chunks::<4>());
+            for (out, codes) in out_groups.iter_mut().zip(code_groups) {
+                for place in 0..4 {
+                    out[place] = values[(codes[place].to_bits() as usize).min(last)];
+                }
+            }
+            out_rest
+                .iter_mut()
+                .zip(code_rest)
+                .for_each(|(out, code)| *out = values[(code.to_bits() as usize).min(last)]);
+        }
+    }
 }
 
 /// About how many bytes a copy of some rows takes.

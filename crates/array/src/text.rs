@@ -17,6 +17,8 @@ use crate::{Integer, gather_values};
 
 /// The longest value that a view holds by itself.
 const INLINE: usize = 12;
+/// The longest value that is copied with one store.
+const SLOT: usize = 32;
 
 /// Whether a type is one of the six of variable-length text or bytes.
 pub fn is_text(data_type: &DataType) -> bool {
@@ -215,7 +217,8 @@ pub(crate) fn gather(values: &ArrayRef, codes: &[u32], nulls: Option<NullBuffer>
     let trusted = values.data_type().is_string() || !form.is_string();
     if trusted && matches!(form, DataType::Utf8View | DataType::BinaryView) && !table.is_empty() {
         let mut views = PoolVec::new(codes.len())?;
-        gather_values(table.views(), codes, &mut views);
+        // As pairs of words, views move through vector registers.
+        gather_values::<[u64; 2], _>(bytemuck::cast_slice(table.views()), codes, bytemuck::cast_slice_mut(&mut views));
         // SAFETY: each view is one of a valid array with these buffers and this kind of content.
         return Ok(unsafe { view_array(views, table.data_buffers().into(), nulls, form) });
     }
@@ -225,22 +228,35 @@ pub(crate) fn gather(values: &ArrayRef, codes: &[u32], nulls: Option<NullBuffer>
     if let Some(nulls) = &nulls {
         (!nulls.inner()).set_indices().for_each(|row| lengths[row] = 0);
     }
-    let total = lengths.iter().map(|&length| length as usize).sum::<usize>();
-    let mut bytes = PoolVec::<u8>::new(total + 16)?;
-    let mut end = 0;
-    for (&code, &length) in codes.iter().zip(lengths.iter()) {
-        if length as usize <= INLINE {
-            // One wide store; the next row overwrites the excess.
-            bytes[end..end + 16].copy_from_slice(&(views[code as usize] >> 32).to_le_bytes());
-        } else {
-            bytes[end..end + length as usize].copy_from_slice(table.value(code as usize));
-        }
-        end += length as usize;
-    }
+    let total = vortical_simd::dispatch!(lengths.iter().map(|&length| length as usize).sum::<usize>());
+    let mut bytes = PoolVec::<u8>::new(total + SLOT)?;
+    copy_rows(&table, codes, &lengths, &mut bytes);
     bytes.truncate(total);
     if !trusted {
         return from_lengths(bytes.freeze(), &lengths, nulls, form);
     }
     // SAFETY: each row is empty or a whole value of an array that holds strings if `form` does.
     unsafe { from_valid_lengths(bytes.freeze(), &lengths, nulls, form) }
+}
+
+/// Writes the first `lengths[i]` bytes of value `codes[i]` for each row, and up to [`SLOT`] bytes more.
+fn copy_rows(table: &BinaryViewArray, codes: &[u32], lengths: &[u32], out: &mut [u8]) {
+    let (views, mut end) = (table.views(), 0);
+    // Short values are copied with one wide store, whose excess the next row overwrites.
+    if views.len() <= codes.len() / 4 && views.iter().all(|&view| view as u32 as usize <= SLOT) {
+        let mut slots = vec![[0; SLOT]; views.len()];
+        slots.iter_mut().zip(table.bytes_iter()).for_each(|(slot, value)| slot[..value.len()].copy_from_slice(value));
+        return vortical_simd::dispatch!(for (&code, &length) in codes.iter().zip(lengths) {
+            out[end..end + SLOT].copy_from_slice(&slots[code as usize]);
+            end += length as usize;
+        });
+    }
+    for (&code, &length) in codes.iter().zip(lengths) {
+        if length as usize <= INLINE {
+            out[end..end + 16].copy_from_slice(&(views[code as usize] >> 32).to_le_bytes());
+        } else {
+            out[end..end + length as usize].copy_from_slice(table.value(code as usize));
+        }
+        end += length as usize;
+    }
 }
