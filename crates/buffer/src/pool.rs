@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::slice;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use arrow_buffer::Buffer;
 use bytemuck::Pod;
@@ -16,8 +16,8 @@ use crate::budget;
 const ALIGNMENT: usize = 64;
 /// Blocks of other sizes go straight to and from the allocator.
 const POOLED_SIZES: std::ops::RangeInclusive<usize> = 1 << 11..=1 << 25;
-/// The most memory that waits for reuse.
-const POOL_BYTES: usize = 96 << 20;
+/// The most memory that waits for reuse by one thread.
+const POOL_BYTES: usize = 64 << 20;
 /// Four for each power of two, so a block is at most a quarter too large.
 const CLASSES: usize = 4 * 26;
 
@@ -57,10 +57,16 @@ struct Pool {
     next_to_evict: usize,
 }
 
+thread_local! {
+    /// A block returns to the thread that took it, whose caches hold it. Writing to lines that another core holds can
+    /// be slower than writing to main memory.
+    static POOL: Arc<Mutex<Pool>> =
+        Arc::new(Mutex::new(Pool { free: [const { Vec::new() }; CLASSES], bytes: 0, next_to_evict: 0 }));
+}
+
 /// Never waits for long: after a fork, a lock that another thread held stays locked for good.
-fn pool() -> Option<MutexGuard<'static, Pool>> {
-    static POOL: Mutex<Pool> = Mutex::new(Pool { free: [const { Vec::new() }; CLASSES], bytes: 0, next_to_evict: 0 });
-    (0..64).find_map(|_| POOL.try_lock().inspect_err(|_| std::hint::spin_loop()).ok())
+fn lock(pool: &Mutex<Pool>) -> Option<MutexGuard<'_, Pool>> {
+    (0..64).find_map(|_| pool.try_lock().inspect_err(|_| std::hint::spin_loop()).ok())
 }
 
 /// The class of a pooled size, and the size of that class's blocks.
@@ -73,21 +79,31 @@ fn size_class(size: usize) -> Option<(usize, usize)> {
 }
 
 /// An initialised block, which goes back to the pool when dropped.
-struct Lease(Option<Block>);
+struct Lease {
+    block: Option<Block>,
+    home: Weak<Mutex<Pool>>,
+}
 
 impl Lease {
     fn new(size: usize) -> Result<Self> {
-        let Some((class, size)) = size_class(size) else { return Ok(Self(Some(Block::new(size, true)?))) };
-        let reused = pool().and_then(|mut pool| pool.free[class].pop().inspect(|_| pool.bytes -= size));
-        Ok(Self(Some(reused.map_or_else(|| Block::new(size, true), Ok)?)))
+        let Some((class, size)) = size_class(size) else {
+            return Ok(Self { block: Some(Block::new(size, true)?), home: Weak::new() });
+        };
+        let reuse = |home: &Arc<Mutex<Pool>>| {
+            (
+                lock(home).and_then(|mut pool| pool.free[class].pop().inspect(|_| pool.bytes -= size)),
+                Arc::downgrade(home),
+            )
+        };
+        let (reused, home) = POOL.try_with(reuse).unwrap_or_default();
+        Ok(Self { block: Some(reused.map_or_else(|| Block::new(size, true), Ok)?), home })
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let Some(block) = self.0.take() else { return };
-        let Some((class, size)) = size_class(block.layout.size()) else { return };
-        let Some(mut pool) = pool() else { return };
+        let Some((block, home)) = self.block.take().zip(self.home.upgrade()) else { return };
+        let Some(((class, size), mut pool)) = size_class(block.layout.size()).zip(lock(&home)) else { return };
         // Evicting from each class in turn keeps the sizes of a finished job from holding the pool.
         let mut evicted = Vec::new();
         while pool.bytes + size > POOL_BYTES {
@@ -120,7 +136,7 @@ impl<T: Pod> PoolVec<T> {
         const { assert!(align_of::<T>() <= ALIGNMENT) };
         budget::charge(len, size_of::<T>())?;
         let lease = Lease::new(len * size_of::<T>())?;
-        let start = lease.0.as_ref().map_or(NonNull::dangling(), |block| block.start);
+        let start = lease.block.as_ref().map_or(NonNull::dangling(), |block| block.start);
         Ok(Self { start, len, lease: Some(lease), values: PhantomData })
     }
 
