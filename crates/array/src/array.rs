@@ -39,7 +39,7 @@ pub trait Decoder: Send + Sync {
     }
 
     /// Clears the bits of rows that are null or fail `test`, without decoding them. Bit 0 is row `start`, and
-    /// some bit is set. Returns false to have the rows whose bits are still set decoded and tested.
+    /// some bit is set. Returns false, with the mask as it was, to decline.
     fn retain(&self, _start: usize, _test: &Test, _mask: &mut Mask) -> Result<bool> {
         Ok(false)
     }

@@ -68,6 +68,15 @@ impl Like {
         &self.pieces[0].literals[0]
     }
 
+    /// The longest run of bytes that every match holds.
+    pub fn longest_literal(&self) -> &[u8] {
+        self.pieces
+            .iter()
+            .flat_map(|piece| &piece.literals)
+            .max_by_key(|literal| literal.len())
+            .map_or(&[], Vec::as_slice)
+    }
+
     /// The same test as a set, if the pattern is a literal or a literal followed by `%`.
     pub fn to_set(&self) -> Option<super::RangeSet<Vec<u8>>> {
         let only_prefix =

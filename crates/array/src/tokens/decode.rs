@@ -9,7 +9,7 @@ use vortical_buffer::{Mask, PoolVec, charge};
 use vortical_error::{Result, ensure};
 
 use super::Token;
-use crate::{Array, Decoder, RangeSet, Rows, Test, Validity, text};
+use crate::{Array, Decoder, Rows, Test, Validity, text};
 
 /// The bytes past the end of the text that [`Codes::expand`] may overwrite.
 pub const SLACK: usize = 512;
@@ -22,6 +22,12 @@ pub trait Codes: Send + Sync {
     /// Writes the text of the codes in `ranges`, which ascend within [`count`](Self::count), and returns its size.
     /// May stop early, with a size that says so, once the text reaches into the last [`SLACK`] bytes of `out`.
     fn expand(&self, ranges: &[Range<usize>], out: &mut [u8]) -> Result<usize>;
+
+    /// The codes at some ascending positions.
+    fn at(&self, positions: &[usize]) -> Result<PoolVec<u16>>;
+
+    /// The text of each code; empty if a code does not determine any by itself.
+    fn tokens(&self) -> Result<Vec<&[u8]>>;
 }
 
 /// The decoder of rows of [`Codes`].
@@ -54,6 +60,22 @@ impl<C: Codes> TokenRows<C> {
         ensure!(end.is_some_and(|end| end <= self.codes.count()), "string offsets do not ascend within their codes");
         Ok(ranges)
     }
+
+    /// The text of some rows end to end, and the size of each.
+    pub(super) fn expand(&self, rows: Rows) -> Result<(PoolVec<u8>, PoolVec<u32>)> {
+        let (ranges, lengths) = (self.ranges(rows)?, self.lengths.integers::<u32>(rows)?);
+        let size = vortical_simd::dispatch!(lengths.iter().map(|&length| length as usize).sum::<usize>());
+        let codes = ranges.iter().map(Range::len).sum::<usize>();
+        // A byte takes at most two codes, when it is escaped.
+        ensure!(size.div_ceil(Token::MAX_SIZE) <= codes && codes / 2 <= size, "{codes} codes cannot make {size} bytes");
+        let mut bytes = PoolVec::new(size + SLACK)?;
+        ensure!(
+            self.codes.expand(&ranges, &mut bytes)? == size,
+            "strings of {size} bytes in all decode to another size"
+        );
+        bytes.truncate(size);
+        Ok((bytes, lengths))
+    }
 }
 
 impl<C: Codes> Decoder for TokenRows<C> {
@@ -62,27 +84,11 @@ impl<C: Codes> Decoder for TokenRows<C> {
     }
 
     fn build(&self, rows: Rows, target: &DataType) -> Result<Option<ArrayRef>> {
-        let (ranges, lengths) = (self.ranges(rows)?, self.lengths.integers::<u32>(rows)?);
-        let size = vortical_simd::dispatch!(lengths.iter().map(|&length| length as usize).sum::<usize>());
-        let codes = ranges.iter().map(Range::len).sum::<usize>();
-        // A byte takes at most two codes, when it is escaped.
-        ensure!(size.div_ceil(Token::MAX_SIZE) <= codes && codes / 2 <= size, "{codes} codes cannot make {size} bytes");
-        let mut bytes = PoolVec::new(size + SLACK)?;
-        let decoded = self.codes.expand(&ranges, &mut bytes)?;
-        ensure!(decoded == size, "strings of {size} bytes in all decode to another size");
-        bytes.truncate(size);
+        let (bytes, lengths) = self.expand(rows)?;
         text::from_lengths(bytes.freeze(), &lengths, self.nulls(rows)?, target).map(Some)
     }
 
-    /// Rules out rows by their length. Comparing codes would be wrong for a file whose parse is not the greedy one.
     fn retain(&self, start: usize, test: &Test, mask: &mut Mask) -> Result<bool> {
-        if let Test::Bytes(set) = test
-            && let Some(values) = set.points()
-        {
-            let lengths =
-                RangeSet::from_inclusive(values.iter().map(|value| (value.len() as i128, value.len() as i128)));
-            self.lengths.retain(start, &Test::Keys(lengths), mask)?;
-        }
-        Ok(!mask.any())
+        self.retain_passing(start, test, mask).map(|()| true)
     }
 }

@@ -1,6 +1,7 @@
 //! What FSST and OnPair share: both store each row of text as codes into a table of short tokens.
 
 mod decode;
+mod filter;
 mod parse;
 mod strings;
 mod token;

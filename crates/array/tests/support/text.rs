@@ -37,9 +37,9 @@ pub fn columns(rng: &mut StdRng) -> Vec<(Kind, Vec<Row>)> {
             .collect()
     };
     let columns = [
-        (Kind::Binary, bytes(700, 40, &[0, 0, 0, 0, 0, 0, 1, 255])),
+        (Kind::Binary, bytes(2000, 20, &[0, 0, 0, 0, 0, 0, 1, 255])),
         (Kind::Binary, bytes(300, 20, &Vec::from_iter(0..=255))),
-        (Kind::Utf8, bytes(1500, 40, b"ab")),
+        (Kind::Utf8, bytes(2500, 30, b"ab")),
         (Kind::Utf8, bytes(300, 70, b"a")),
         (Kind::Utf8, bytes(5, 0, b"a")),
         (Kind::Utf8, sentences(rng, 1, 3)),
@@ -88,7 +88,7 @@ pub fn assert_reads(rng: &mut StdRng, rows: &[Row], open: impl Fn() -> Array) {
         _ => [DataType::LargeBinary, DataType::BinaryView],
     };
     for (round, target) in targets.iter().cycle().take(6).enumerate() {
-        let start = rng.random_range(0..rows.len());
+        let start = rng.random_range(0..rows.len()) / (6 - round);
         let end = rng.random_range(start..=rows.len());
         let density = 0.5f64.powi(round as i32 + 1);
         let scattered: Vec<_> = (0..rows.len()).filter(|_| rng.random_bool(density)).collect();
@@ -103,6 +103,8 @@ pub fn assert_reads(rng: &mut StdRng, rows: &[Row], open: impl Fn() -> Array) {
             Test::Bytes(RangeSet::from_points([one.clone(), other, b"absent".to_vec()])),
             Test::Bytes(RangeSet::from_points([one.clone()]).complement()),
             Test::Bytes(RangeSet::below(one)),
+            Test::Bytes(Like::new(&prefix, None).unwrap().prefixed()),
+            Test::Like(Like::new("%ab_a%", None).unwrap()),
             Test::Like(Like::new(&format!("{prefix}%a%"), None).unwrap()),
             Test::Like(Like::new(&format!("{prefix}%a%"), None).unwrap().negate()),
         ] {

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use vortical_array::plain::varbin::{self, VarBin};
 use vortical_array::tokens::{Codes, SLACK, TokenRows};
-use vortical_array::{Array, Cached, NodeReader};
-use vortical_buffer::Bytes;
+use vortical_array::{Array, Cached, NodeReader, Rows};
+use vortical_buffer::{Bytes, PoolVec};
 use vortical_dtype::Kind;
 use vortical_error::{Result, ensure};
 
@@ -77,6 +77,18 @@ impl Codes for FsstCodes {
     fn expand(&self, ranges: &[Range<usize>], out: &mut [u8]) -> Result<usize> {
         let table = self.table.get_or_try(|| self.table())?;
         ranges.iter().try_fold(0, |end, range| table.expand(self.codes.get(range.clone())?, out, end))
+    }
+
+    fn at(&self, positions: &[usize]) -> Result<PoolVec<u16>> {
+        let span = Rows::At(positions).span();
+        let (codes, mut out) = (self.codes.get(span.clone())?, PoolVec::new(positions.len())?);
+        out.iter_mut().zip(positions).for_each(|(out, position)| *out = codes[position - span.start].into());
+        Ok(out)
+    }
+
+    fn tokens(&self) -> Result<Vec<&[u8]>> {
+        let table = self.table.get_or_try(|| self.table())?;
+        Ok((0..self.sizes.len()).map(|code| &table.symbols[code][..table.sizes[code].into()]).collect())
     }
 }
 

@@ -128,6 +128,15 @@ impl Codes for OnPairCodes {
         })?;
         Ok(end)
     }
+
+    fn at(&self, positions: &[usize]) -> Result<PoolVec<u16>> {
+        self.codes.integers(Rows::At(positions))
+    }
+
+    fn tokens(&self) -> Result<Vec<&[u8]>> {
+        let (spans, tokens) = (self.spans.get_or_try(|| self.spans())?, self.tokens.all()?);
+        Ok(spans.iter().map(|&span| &tokens[span as usize >> 8..][..span as usize & 0xFF]).collect())
+    }
 }
 
 /// Writes the text of `codes` from `out[end]` on, and returns the new end, unless it is within the last [`SLACK`] bytes.
