@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::pin::pin;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
+use std::time::{Duration, Instant};
 
 use async_task::Runnable;
 use rayon::ThreadPool;
@@ -77,29 +78,41 @@ impl Driver {
 
     /// Waits for a future, running this driver's tasks meanwhile.
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        self.block_until(None, future).expect("there is no deadline")
+    }
+
+    /// [`block_on`](Self::block_on) that gives up at a deadline, or when the task it is then running yields.
+    pub fn block_until<T>(&self, deadline: Option<Instant>, future: impl Future<Output = T>) -> Option<T> {
         let (queue, mut future) = (&self.0, pin!(future));
         let waker = Waker::from(Arc::new(Caller(Arc::downgrade(queue))));
         loop {
             queue.state().caller_is_free = queue.caller_works;
             let polled = future.as_mut().poll(&mut Context::from_waker(&waker));
             let (mut state, mut next) = (queue.state(), None);
-            while polled.is_pending() && !std::mem::take(&mut state.caller_woken) {
+            let time_left = || deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let done = polled.is_ready() || time_left() == Some(Duration::ZERO);
+            while !done && !std::mem::take(&mut state.caller_woken) {
                 next = if queue.caller_works { state.runnable.pop_front() } else { None };
                 if next.is_some() {
                     break;
                 }
                 state.caller_sleeps = true;
-                state = queue.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state = match time_left() {
+                    None => queue.changed.wait(state).unwrap_or_else(PoisonError::into_inner),
+                    Some(time) => queue.changed.wait_timeout(state, time).unwrap_or_else(PoisonError::into_inner).0,
+                };
+                state.caller_woken |= time_left() == Some(Duration::ZERO);
                 state.caller_sleeps = false;
             }
-            if polled.is_ready() || next.is_some() {
+            if done || next.is_some() {
                 state.caller_is_free = false;
             }
             queue.rouse(state);
-            if let Poll::Ready(value) = polled {
-                return value;
+            match polled {
+                Poll::Ready(value) => return Some(value),
+                Poll::Pending if done => return None,
+                Poll::Pending => _ = next.map(Runnable::run),
             }
-            next.map(Runnable::run);
         }
     }
 }

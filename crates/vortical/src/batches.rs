@@ -3,6 +3,7 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::SchemaRef;
@@ -80,6 +81,13 @@ impl Batches {
     /// The scan's live counters.
     pub fn metrics(&self) -> Arc<Metrics> {
         self.stream.metrics()
+    }
+
+    /// [`next`](Iterator::next), or `Pending` after about `timeout`, for a caller that must stay responsive while a
+    /// filter passes nothing or a request stalls.
+    pub fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<RecordBatch>>> {
+        let deadline = Instant::now().checked_add(timeout);
+        self.driver.block_until(deadline, self.stream.next()).map_or(Poll::Pending, Poll::Ready)
     }
 
     /// The same batches behind Arrow's reader trait.
