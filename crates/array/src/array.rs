@@ -1,5 +1,6 @@
 //! An opened array, and what an encoding must do to be one.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -12,7 +13,13 @@ use vortical_dtype::{DType, Kind};
 use vortical_error::{Result, corrupt, ensure};
 use vortical_simd::dispatch;
 
-use crate::{BLOCK_ROWS, Integer, Rows, Test, assemble, filter, gather, match_integer, match_word, plain, value_width};
+use crate::{
+    BLOCK_ROWS, Integer, Rows, Test, assemble, filter, gather, match_integer, match_width, match_word, plain,
+    value_width,
+};
+
+/// With one row in this many wanted, decoding them all beats finding each.
+const DENSE: usize = 8;
 
 /// Decodes one validated node. Call it through [`Array`], which checks the arguments.
 ///
@@ -116,7 +123,7 @@ impl Array {
             (Some(array), _) => array,
             (None, Some(width)) => {
                 let mut values = PoolVec::<u8>::new(rows.len() * width)?;
-                self.decoder.fill(rows, &mut values)?;
+                self.fill(rows, &mut values)?;
                 assemble::fixed_width(values.freeze(), self.nulls(rows)?, &self.dtype, target)?
             }
             (None, None) => return Err(corrupt!("an encoding is used for {}, which it cannot hold", self.dtype)),
@@ -151,11 +158,44 @@ impl Array {
     /// width, or `u8` for suitably aligned bytes.
     #[inline]
     pub fn fill<T: Pod>(&self, rows: Rows, out: &mut [T]) -> Result<()> {
-        if self.check_output(rows, size_of_val(out))? {
-            self.decoder.fill(rows, bytemuck::cast_slice_mut(out))
-        } else {
-            Ok(())
+        if !self.check_output(rows, size_of_val(out))? {
+            return Ok(());
         }
+        match rows {
+            Rows::At(positions) if positions.len() >= 64 => self.fill_many(positions, bytemuck::cast_slice_mut(out)),
+            _ => self.decoder.fill(rows, bytemuck::cast_slice_mut(out)),
+        }
+    }
+
+    /// Where positions lie close together, decodes the range around them and picks from that while it is in L1.
+    fn fill_many(&self, positions: &[usize], out: &mut [u8]) -> Result<()> {
+        let width = out.len() / positions.len();
+        let (mut range, mut rest, mut done, mut sparse_from) = (None, Rows::At(positions), 0, 0);
+        let fill_sparse = |places: Range<usize>, out: &mut [u8]| match &positions[places.clone()] {
+            [] => Ok(()),
+            sparse => self.decoder.fill(Rows::At(sparse), &mut out[places.start * width..places.end * width]),
+        };
+        // Scattered positions stay in one call.
+        while rest.len() >= 64 && Rows::At(positions).span().len() / BLOCK_ROWS < positions.len() / 8 {
+            let start = positions[done] / BLOCK_ROWS * BLOCK_ROWS;
+            let block;
+            (block, rest) = rest.split_at_row(start + BLOCK_ROWS);
+            let (places, end) = (done..done + block.len(), self.len.min(start + BLOCK_ROWS));
+            done = places.end;
+            if block.len() * DENSE >= end - start {
+                fill_sparse(std::mem::replace(&mut sparse_from, done)..places.start, out)?;
+                let range: &mut PoolVec<u8> = match &mut range {
+                    Some(range) => range,
+                    None => range.insert(PoolVec::new(BLOCK_ROWS * width)?),
+                };
+                self.decoder.fill(Rows::Range(start, end), &mut range[..(end - start) * width])?;
+                match_width!(width, T => {
+                    let (range, out) = (&bytemuck::cast_slice::<_, T>(range)[..BLOCK_ROWS], bytemuck::cast_slice_mut(out));
+                    out[places.clone()].iter_mut().zip(&positions[places]).for_each(|(out, row)| *out = range[row % BLOCK_ROWS]);
+                });
+            }
+        }
+        fill_sparse(sparse_from..positions.len(), out)
     }
 
     /// For integers: [`fill`](Self::fill), with the low bits of `addend` added to each value, wrapping.

@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveAr
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer};
 use arrow_data::transform::MutableArrayData;
 use arrow_schema::DataType;
-use vortical_buffer::{PoolVec, charge};
+use vortical_buffer::{Mask, PoolVec, charge};
 use vortical_error::{Result, ensure};
 
 use crate::assemble::{malformed, null_array, value_type};
@@ -79,7 +79,15 @@ pub fn take_rows<I: ArrowPrimitiveType>(values: &dyn Array, indices: &PrimitiveA
 }
 
 /// Bit `i` is `bits[codes[i]]`, or false for a code out of range.
-pub fn gather_bits<C: Integer>(bits: &BooleanBuffer, codes: &[C]) -> BooleanBuffer {
+pub fn gather_bits(bits: &BooleanBuffer, codes: &[u32]) -> BooleanBuffer {
+    // Often the bits are a dictionary's validity, where all but one are set.
+    if bits.len() < codes.len() && bits.count_set_bits() + 1 == bits.len() {
+        let (unset, last) = (bits.iter().take_while(|&bit| bit).count() as u64, bits.len() as u64 - 1);
+        let ranges = [(unset > 0).then(|| (0, unset - 1)), (unset < last).then_some((unset + 1, last))];
+        let mut picked = Mask::new(codes.len(), true);
+        vortical_simd::retain_within(codes, &ranges.into_iter().flatten().collect::<Vec<_>>(), picked.words_mut());
+        return picked.into();
+    }
     BooleanBuffer::collect_bool(codes.len(), |row| {
         let code = codes[row].to_bits() as usize;
         code < bits.len() && bits.value(code)

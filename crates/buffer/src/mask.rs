@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrow_buffer::bit_chunk_iterator::BitChunks;
 use arrow_buffer::bit_mask::set_bits;
 use arrow_buffer::{BooleanBuffer, Buffer};
+use vortical_simd::dispatch;
 
 /// One bit per row, least significant first. Bits past the length are always zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +36,7 @@ impl Mask {
 
     /// The number of selected rows.
     pub fn count(&self) -> usize {
-        self.words.iter().map(|word| word.count_ones() as usize).sum()
+        dispatch!(self.words.iter().fold(0, |count, word| count + word.count_ones() as usize))
     }
 
     /// Whether any row is selected.
@@ -109,14 +110,25 @@ impl Mask {
 
     /// The selected rows in ascending order, each plus `start`.
     pub fn positions(&self, start: usize) -> Vec<usize> {
-        let mut positions = Vec::with_capacity(self.count());
-        for (index, mut word) in self.words.iter().copied().enumerate() {
-            positions.extend((0..word.count_ones()).map(|_| {
-                let bit = word.trailing_zeros() as usize;
-                word &= word - 1;
-                start + 64 * index + bit
-            }));
-        }
+        const GROUP: usize = 4;
+        let (count, mut found) = (self.count(), 0);
+        let mut positions = vec![0; count + GROUP];
+        // Whole groups are written whatever the word holds, which spares most of the branches that cannot be predicted.
+        dispatch!(for (first, mut word) in (start..).step_by(64).zip(self.words.iter().copied()) {
+            let end = found + word.count_ones() as usize;
+            loop {
+                for position in &mut positions[found..found + GROUP] {
+                    *position = first + word.trailing_zeros() as usize;
+                    word &= word.wrapping_sub(1);
+                }
+                found += GROUP;
+                if word == 0 {
+                    break;
+                }
+            }
+            found = end;
+        });
+        positions.truncate(count);
         positions
     }
 

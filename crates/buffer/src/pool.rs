@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::slice;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use arrow_buffer::Buffer;
@@ -15,9 +16,13 @@ use crate::budget;
 
 const ALIGNMENT: usize = 64;
 /// Blocks of other sizes go straight to and from the allocator.
-const POOLED_SIZES: std::ops::RangeInclusive<usize> = 1 << 11..=1 << 25;
-/// The most memory that waits for reuse by one thread.
-const POOL_BYTES: usize = 64 << 20;
+const POOLED_SIZES: std::ops::RangeInclusive<usize> = 1 << 11..=SHARE_BYTES;
+/// How much memory may wait for reuse by each thread, and the unit in which a thread that needs more borrows it.
+const SHARE_BYTES: usize = 32 << 20;
+/// The most shares that one thread borrows.
+const MOST_BORROWED: usize = 3;
+/// The shares that are left to borrow.
+static SPARE_SHARES: AtomicUsize = AtomicUsize::new(6);
 /// Four for each power of two, so a block is at most a quarter too large.
 const CLASSES: usize = 4 * 26;
 
@@ -54,14 +59,31 @@ struct Pool {
     /// Initialised blocks by size class, the most recently used, and so the warmest, last.
     free: [Vec<Block>; CLASSES],
     bytes: usize,
+    borrowed_shares: usize,
     next_to_evict: usize,
+}
+
+impl Pool {
+    fn has_room(&mut self, size: usize) -> bool {
+        let fits = self.bytes + size <= (1 + self.borrowed_shares) * SHARE_BYTES;
+        let borrow = || SPARE_SHARES.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(1)).is_ok();
+        let borrowed = !fits && self.borrowed_shares < MOST_BORROWED && borrow();
+        self.borrowed_shares += usize::from(borrowed);
+        fits || borrowed
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        SPARE_SHARES.fetch_add(self.borrowed_shares, Relaxed);
+    }
 }
 
 thread_local! {
     /// A block returns to the thread that took it, whose caches hold it. Writing to lines that another core holds can
     /// be slower than writing to main memory.
     static POOL: Arc<Mutex<Pool>> =
-        Arc::new(Mutex::new(Pool { free: [const { Vec::new() }; CLASSES], bytes: 0, next_to_evict: 0 }));
+        Arc::new(Mutex::new(Pool { free: [const { Vec::new() }; CLASSES], bytes: 0, borrowed_shares: 0, next_to_evict: 0 }));
 }
 
 /// Never waits for long: after a fork, a lock that another thread held stays locked for good.
@@ -106,7 +128,7 @@ impl Drop for Lease {
         let Some(((class, size), mut pool)) = size_class(block.layout.size()).zip(lock(&home)) else { return };
         // Evicting from each class in turn keeps the sizes of a finished job from holding the pool.
         let mut evicted = Vec::new();
-        while pool.bytes + size > POOL_BYTES {
+        while !pool.has_room(size) {
             let victim = pool.next_to_evict;
             pool.next_to_evict = (victim + 1) % CLASSES;
             evicted.extend(pool.free[victim].pop().inspect(|block| pool.bytes -= block.layout.size()));

@@ -12,9 +12,11 @@
 
 mod kernels;
 mod level;
+mod within;
 
 pub use kernels::{min_max, pack_bits, test_word, top_bits};
 pub use level::{Level, for_each_level, level, run, set_level};
+pub use within::{Unsigned, retain_within};
 
 /// Evaluates an expression with the instructions of the current [`Level`].
 ///

@@ -2,7 +2,7 @@
 
 use arrow_buffer::{BooleanBuffer, i256};
 use vortical_dtype::PType;
-use vortical_simd::{dispatch, test_word};
+use vortical_simd::{Unsigned, retain_within, test_word};
 
 use crate::{Integer, RangeSet, Test, match_word};
 
@@ -51,24 +51,13 @@ impl<'a> NumberTest<'a> {
         match *self {
             Self::Bits { width, ref ranges } => match_word!(width, T => {
                 let values: &[T] = bytemuck::cast_slice(values);
-                let within = |(low, high): (u64, u64)| {
-                    let (low, span) = (T::from_bits(low), T::from_bits(high.wrapping_sub(low)));
-                    move |value: T| value.wrapping_sub(low) <= span
-                };
-                if ranges.len() > MOST_PASSES {
-                    return retain_each(values, words, |value| {
-                        let after = ranges.partition_point(|range| range.0 <= value.to_bits());
-                        within(ranges[after.checked_sub(1).unwrap_or(ranges.len() - 1)])(value)
-                    });
+                if ranges.len() <= MOST_PASSES {
+                    return retain_within(values, ranges, words);
                 }
-                dispatch!(for (word, values) in words.iter_mut().zip(values.chunks(64)) {
-                    if *word != 0 {
-                        let mut passing = 0;
-                        for &range in ranges {
-                            passing |= test_word(values, within(range));
-                        }
-                        *word &= passing;
-                    }
+                retain_each(values, words, |value| {
+                    let after = ranges.partition_point(|range| range.0 <= value.to_bits());
+                    let (low, high) = ranges[after.checked_sub(1).unwrap_or(ranges.len() - 1)];
+                    value.is_within(low, high)
                 })
             }),
             Self::Table { ptype, table } => match_word!(ptype.width(), T => {
