@@ -4,7 +4,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, make_array};
 use arrow_schema::DataType;
 use vortical_array::{Node, match_word, plain};
-use vortical_dtype::{DType, Kind, Scalar};
+use vortical_dtype::{DType, Kind, PType, Scalar};
 use vortical_error::{Result, invalid, unsupported};
 
 use crate::context::{Context, Scheme, Schemes};
@@ -64,9 +64,15 @@ pub(crate) fn compress(array: &dyn Array, dtype: &DType, plan: &mut Plan, cx: Co
         Kind::Bool if *data_type == DataType::Boolean => {
             Ok(boolean::compress(array.as_boolean().values(), array.nulls(), cx))
         }
-        Kind::Primitive(ptype) if width == Some(ptype.width()) => Ok(match_word!(ptype.width(), T => {
-            number::compress_chunk(Numbers::new(&values_of::<T>(array), *ptype, array.nulls()), &mut plan.numbers, cx)
-        })),
+        Kind::Primitive(ptype) if width == Some(ptype.width()) => {
+            let mut node = match_word!(ptype.width(), T => {
+                number::compress_chunk(Numbers::new(&values_of::<T>(array), *ptype, array.nulls()), &mut plan.numbers, cx)
+            });
+            if ptype.is_unsigned() {
+                hide_sequences(&mut node, *ptype);
+            }
+            Ok(node)
+        }
         Kind::Decimal { .. } if data_type.is_decimal() => decimal::compress(array, dtype, plan, cx),
         Kind::Utf8 | Kind::Binary if data_type.is_string() || data_type.is_binary() => {
             long_values::compress(array, dtype, plan, cx, |array, plan, cx| text::compress(array, &mut plan.text, cx))
@@ -79,5 +85,15 @@ pub(crate) fn compress(array: &dyn Array, dtype: &DType, plan: &mut Plan, cx: Co
             })
         }
         _ => nested::compress(array, dtype, plan, cx)?.ok_or_else(|| invalid!("cannot store {data_type} as {dtype}")),
+    }
+}
+
+/// DuckDB fails on a sequence of unsigned values that it is handed as it is, but reads one in a frame of reference.
+fn hide_sequences(node: &mut Node, ptype: PType) {
+    if node.id == Scheme::Sequence.id() {
+        *node = vortical_fastlanes::frame::node(&Scalar::UInt(0), ptype, node.clone());
+    } else if [Scheme::Chunked, Scheme::RunEnd, Scheme::Dict].iter().any(|scheme| node.id == scheme.id()) {
+        // The first child of these holds positions, and the rest values.
+        node.children.iter_mut().skip(1).for_each(|child| hide_sequences(child, ptype));
     }
 }

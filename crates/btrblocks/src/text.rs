@@ -55,7 +55,8 @@ pub(crate) fn compress(array: &dyn Array, plan: &mut TextPlan, cx: Context) -> R
     let text = StringsBuf::from_array(array)?;
     let (strings, nulls) = (text.as_strings(), array.nulls().filter(|nulls| nulls.null_count() > 0));
     let (size, validity) = (strings.text().len(), boolean::validity(nulls, cx));
-    if !cx.allows(Scheme::Zstd) || size < MIN_ZSTD_TEXT {
+    // The first readers of zstd lose the null rows of text.
+    if !cx.allows(Scheme::Zstd) || size < MIN_ZSTD_TEXT || nulls.is_some() && cx.edition.first_reader() < 54 {
         return Ok(without_zstd(&text, validity, plan, cx));
     }
     let valid = strings.iter().enumerate().filter(|(row, _)| nulls.is_none_or(|nulls| nulls.is_valid(*row)));

@@ -105,6 +105,11 @@ fn kind_of(data_type: &DataType, edition: Edition) -> Result<Kind> {
         Boolean => Kind::Bool,
         Utf8 | LargeUtf8 | Utf8View => Kind::Utf8,
         Binary | LargeBinary | BinaryView | FixedSizeBinary(0..) => Kind::Binary,
+        Decimal256(39.., _) if edition.first_reader() < 42 => {
+            return Err(unsupported!("edition {edition} cannot store decimals of more than 38 digits"));
+        }
+        // These readers fail on any time zone. The instants are kept, and the zone only with the Arrow schema.
+        Timestamp(unit, Some(_)) if edition.first_reader() < 54 => kind_of(&Timestamp(*unit, None), edition)?,
         &Decimal32(precision @ ..=9, scale)
         | &Decimal64(precision @ ..=18, scale)
         | &Decimal128(precision @ ..=38, scale)

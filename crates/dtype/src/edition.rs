@@ -45,9 +45,11 @@ impl Edition {
             Some(("fastlanes", "rle")) => Core2025_10_0,
             Some(("vortex", name)) => match name {
                 "alp" | "alprd" | "bool" | "bytebool" | "chunked" | "constant" | "datetimeparts" | "decimal"
-                | "decimal_byte_parts" | "dict" | "ext" | "fsst" | "list" | "null" | "primitive" | "runend"
-                | "sparse" | "struct" | "varbin" | "varbinview" | "zigzag" => Core2025_05_0,
+                | "dict" | "ext" | "fsst" | "list" | "null" | "primitive" | "runend" | "sparse" | "struct"
+                | "varbin" | "varbinview" | "zigzag" => Core2025_05_0,
                 "sequence" | "zstd" => Core2025_06_0,
+                // The first edition has it, but its reader demands parts as wide as the precision.
+                "decimal_byte_parts" => Core2025_06_0,
                 "fixed_size_list" | "listview" | "masked" => Core2025_10_0,
                 // Earlier editions name pco, but no form of it suits both their first readers and today's.
                 "pco" => Core2026_08_0,

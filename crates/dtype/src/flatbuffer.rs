@@ -66,8 +66,12 @@ fn build<'a, 'b>(
     builder: &mut FlatBufferBuilder<'b>,
     leaves: &mut HashMap<&'a DType, WIPOffset<fb::DType<'b>>>,
 ) -> WIPOffset<fb::DType<'b>> {
-    let is_leaf =
-        !matches!(dtype.storage().kind, Kind::Struct(_) | Kind::List(_) | Kind::FixedSizeList(..) | Kind::Map(_));
+    // A reader bounds what a buffer may unfold into, so only small types are shared.
+    let is_leaf = match &dtype.kind {
+        Kind::Struct(_) | Kind::List(_) | Kind::FixedSizeList(..) | Kind::Map(_) => false,
+        Kind::Extension(extension) => extension.temporal_type().is_some() && extension.metadata.len() <= 64,
+        _ => true,
+    };
     if is_leaf && let Some(built) = leaves.get(dtype) {
         return *built;
     }
@@ -117,4 +121,34 @@ fn build<'a, 'b>(
         leaves.insert(dtype, built);
     }
     built
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_that_unfolds_into_billions_is_refused() {
+        let mut builder = FlatBufferBuilder::new();
+        let leaf = PType::U8.into();
+        let mut top = build(&leaf, &mut builder, &mut HashMap::new());
+        let name = builder.create_string("");
+        let names = Some(builder.create_vector(&[name; 10]));
+        for _ in 0..20 {
+            let dtypes = Some(builder.create_vector(&[top; 10]));
+            let fields = fb::StructType::create(&mut builder, &fb::StructTypeArgs { names, dtypes, nullable: false });
+            let args = fb::DTypeArgs { kind_type: fb::Kind::StructType, kind: Some(fields.as_union_value()) };
+            top = fb::DType::create(&mut builder, &args);
+        }
+        builder.finish_minimal(top);
+        assert!(DType::from_flatbuffer(builder.finished_data()).is_err());
+    }
+
+    #[test]
+    fn a_wide_table_that_shares_one_long_type_is_not() {
+        let zoned = arrow_schema::DataType::Timestamp(arrow_schema::TimeUnit::Second, Some("x".repeat(5000).into()));
+        let column = DType::from(Extension::from_temporal(&zoned).unwrap());
+        let table = DType::new_struct((0..1000).map(|index| (index.to_string(), column.clone())), false);
+        assert_eq!(DType::from_flatbuffer(&table.to_flatbuffer()).unwrap(), table);
+    }
 }

@@ -210,3 +210,52 @@ fn decimal(bytes: &[u8], precision: u8) -> Option<Scalar> {
     let value = i256::from_le_bytes(wide);
     (precision > 38 || value.to_i128().is_some()).then_some(Scalar::Decimal(value))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_have_their_wire_forms_and_survive_arrow() {
+        let bytes = DType::new(Kind::FixedSizeList(DType::from(PType::U8).into(), 2), true);
+        let cases: [(Scalar, DType, &[u8]); 7] = [
+            (Scalar::Null, bytes.clone(), &[0x08, 0]),
+            (Scalar::Bool(false), DType::new(Kind::Bool, false), &[0x10, 0]),
+            (Scalar::Int(-7), PType::I8.into(), &[0x18, 0x0d]),
+            (Scalar::F32(1.0), PType::F32.into(), &[0x2d, 0, 0, 0x80, 0x3f]),
+            (Scalar::F16(0x3c00), PType::F16.into(), &[0x50, 0x80, 0x78]),
+            (Scalar::Bytes("aa".into()), DType::new(Kind::Utf8, false), &[0x3a, 2, 0x61, 0x61]),
+            (
+                Scalar::List(vec![Scalar::UInt(0), Scalar::UInt(1)]),
+                bytes,
+                &[0x4a, 8, 0x0a, 2, 0x20, 0, 0x0a, 2, 0x20, 1],
+            ),
+        ];
+        for (value, dtype, wire) in cases {
+            assert_eq!(value.encode(&dtype), wire);
+            assert_eq!(Scalar::decode(wire, &dtype).unwrap(), value);
+            assert_eq!(Scalar::from_array(&value.to_array(&dtype).unwrap(), 0).unwrap(), value);
+        }
+    }
+
+    #[test]
+    fn other_forms_are_normalised_and_wrong_values_refused() {
+        let decode = |wire: &[u8], kind| Scalar::decode(wire, &DType::new(kind, false)).ok();
+        assert_eq!(decode(&[0x20, 0x7f], Kind::Primitive(PType::I8)), Some(Scalar::Int(127)));
+        assert_eq!(decode(&[0x20, 0x80, 0x78], Kind::Primitive(PType::F16)), Some(Scalar::F16(0x3c00)));
+        assert_eq!(
+            decode(&[0x42, 1, 0xff], Kind::Decimal { precision: 5, scale: 2 }),
+            Some(Scalar::Decimal(i256::MINUS_ONE))
+        );
+        assert_eq!(decode(&[0x20, 0x80, 1], Kind::Primitive(PType::I8)), None);
+        assert_eq!(decode(&[0x18, 1], Kind::Primitive(PType::U64)), None);
+        assert_eq!(decode(&[0x42, 1, 0xff], Kind::Utf8), None);
+        assert_eq!((decode(&[0x08, 0], Kind::Bool), decode(&[], Kind::Bool)), (None, None));
+    }
+
+    #[test]
+    fn a_null_of_a_huge_type_is_not_built() {
+        let huge = DType::new(Kind::FixedSizeList(DType::from(PType::U64).into(), 1 << 30), true);
+        assert!(Scalar::Null.to_array(&huge).is_err());
+    }
+}

@@ -218,3 +218,45 @@ impl fmt::Debug for Layout {
         write!(f, "{} rows of {}", self.rows(), self.dtype())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use flatbuffers::FlatBufferBuilder;
+
+    use super::*;
+    use crate::Draft;
+
+    fn count_nodes(layout: &Layout) -> Result<u64> {
+        let LayoutKind::Chunked { chunks, .. } = layout.kind()? else { return Ok(1) };
+        chunks.iter().try_fold(1, |count, chunk| Ok(count + count_nodes(chunk)?))
+    }
+
+    /// Empty chunked layouts, each of which has the one below as all of its children.
+    fn tower(levels: usize, children: usize) -> Layout {
+        let mut builder = FlatBufferBuilder::new();
+        let mut top = fb::Layout::create(&mut builder, &Default::default());
+        for _ in 1..levels {
+            let children = Some(builder.create_vector(&vec![fb::Deferred::to(top); children]));
+            top = fb::Layout::create(&mut builder, &fb::LayoutArgs { children, ..Default::default() });
+        }
+        builder.finish_minimal(top);
+        Layout::parse(builder.finished_data().into(), [CHUNKED], PType::U8.into()).unwrap()
+    }
+
+    #[test]
+    fn trees_that_unfold_or_go_too_deep_are_refused() {
+        assert_eq!(count_nodes(&tower(MAX_DEPTH, 1)).unwrap(), MAX_DEPTH as u64);
+        assert!(count_nodes(&tower(MAX_DEPTH + 1, 1)).unwrap_err().message().contains("deep"));
+        assert!(count_nodes(&tower(40, 10)).unwrap_err().message().contains("repeats its nodes"));
+    }
+
+    #[test]
+    fn a_bad_column_spoils_no_other() {
+        let (bytes, ids) = Draft::structure(5, vec![Draft::flat(0, 4), Draft::flat(1, 5)]).to_flatbuffer();
+        let dtype = DType::new_struct([("short", PType::U8.into()), ("fine", PType::U8.into())], false);
+        let root = Layout::parse(bytes.into(), ids, dtype).unwrap();
+        let Ok(LayoutKind::Struct { fields, .. }) = root.kind() else { panic!("not a struct") };
+        assert_eq!(fields[0].kind().unwrap_err().message(), "a layout has 4 rows in place of 5");
+        assert!(matches!(fields[1].kind(), Ok(LayoutKind::Flat { segment: 1 })));
+    }
+}

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, make_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
 use rayon::prelude::*;
 use vortical_array::{ColumnCompressor, Compressor, Dictionary, Node};
 use vortical_dtype::{DType, Edition, Kind, PType};
-use vortical_error::{Result, invalid};
+use vortical_error::{Result, invalid, unsupported};
 use vortical_layout::ZoneColumns;
 
 use super::storage;
@@ -102,6 +104,9 @@ impl Encoder {
 
     pub(super) fn encode(&mut self, group: Group) -> Result<Encoded> {
         let chunks = self.prepare(group.chunks)?;
+        if self.edition.first_reader() < 42 && chunks.iter().any(|chunk| has_null_structs(&chunk.to_data())) {
+            return Err(unsupported!("edition {} cannot store a null struct or interval", self.edition));
+        }
         let parts = match chunks.first().map(|chunk| chunk.as_any_dictionary_opt().is_some()) {
             None => Vec::new(),
             Some(true) => self.encode_dictionaries(&chunks)?,
@@ -206,8 +211,14 @@ impl Encoder {
             self.compress_alone("", &table, &columns.table_type()).map(|node| (node, table.len(), columns))
         });
         let zones = zones.transpose()?;
-        Ok(End { dictionary: self.close_dictionary()?, zones, statistics: self.zones.statistics() })
+        Ok(End { dictionary: self.close_dictionary()?, zones, statistics: self.zones.statistics(self.edition) })
     }
+}
+
+/// Vortex 0.36 takes the validity of a struct for its first field.
+fn has_null_structs(data: &ArrayData) -> bool {
+    matches!(data.data_type(), DataType::Struct(_)) && data.null_count() > 0
+        || data.child_data().iter().any(has_null_structs)
 }
 
 /// Codes are unsigned, which the oldest readers demand.

@@ -53,13 +53,16 @@ impl Zones {
     }
 
     /// The statistics of the whole column.
-    pub(super) fn statistics(&self) -> ColumnStatistics {
+    pub(super) fn statistics(&self, edition: Edition) -> ColumnStatistics {
         let mut all = Summary::default();
         self.summaries.iter().for_each(|zone| all.merge(zone));
         // DuckDB aborts on bounds of nanosecond times, and plans as if no NaN lay beyond the bounds of floats.
         let suits_duckdb = all.nans == 0 && self.dtype.to_arrow() != DataType::Time64(TimeUnit::Nanosecond);
-        let [min, max] =
-            self.bounds(&all).map(|bound| bound.filter(|(value, _)| suits_duckdb && value.is_portable(&self.dtype)));
+        // Readers before 0.44 know another form of f16 scalars.
+        let suits_edition = edition.first_reader() >= 44 || self.dtype.ptype() != Some(PType::F16);
+        let [min, max] = self
+            .bounds(&all)
+            .map(|bound| bound.filter(|(value, _)| suits_duckdb && suits_edition && value.is_portable(&self.dtype)));
         ColumnStatistics { min, max, null_count: Some(all.nulls), nan_count: self.is_float().then_some(all.nans) }
     }
 

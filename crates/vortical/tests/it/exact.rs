@@ -4,12 +4,18 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, downcast_run_array, make_array};
 use arrow_schema::DataType;
 use vortical::dtype::Scalar;
-use vortical::{File, WriteOptions};
+use vortical::{Edition, File, WriteOptions};
 
 /// A table of nullable columns named `c0`, `c1` and so on.
 pub fn table(columns: impl IntoIterator<Item = ArrayRef>) -> RecordBatch {
     let columns = columns.into_iter().enumerate().map(|(index, column)| (format!("c{index}"), column, true));
     RecordBatch::try_from_iter_with_nullable(columns).unwrap()
+}
+
+/// The editions that are sure to store a table. The first refuses null structs and very long decimals.
+pub fn editions_for(table: &RecordBatch) -> &'static [Edition] {
+    let types = table.schema().to_string();
+    &Edition::ALL[usize::from(["Struct", "Interval", "Decimal256"].iter().any(|name| types.contains(name)))..]
 }
 
 pub fn write(options: &WriteOptions, batches: &[RecordBatch]) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! Tests across the crates, through the facade.
 
+mod container;
 mod damage;
 mod datasets;
 mod exact;

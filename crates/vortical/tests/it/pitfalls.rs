@@ -13,7 +13,7 @@ use vortical::buffer::Bytes;
 use vortical::dtype::{DType, Kind, PType, Scalar};
 use vortical::{Edition, ErrorKind, Expr, File, Result, WriteOptions};
 
-use crate::exact::{assert_holds, round_trip, table, write};
+use crate::exact::{assert_holds, editions_for, round_trip, table, write};
 use crate::random_table::Generator;
 
 /// Three zones, the last of them short.
@@ -294,7 +294,7 @@ fn arrow_variants_metadata_and_odd_names_come_back_in_every_edition() {
     });
     let schema = Schema::new_with_metadata(fields.collect::<Vec<_>>(), id(0));
     let table = RecordBatch::try_new(schema.into(), random.columns().to_vec()).unwrap().slice(2, 5);
-    for edition in Edition::ALL {
+    for &edition in editions_for(&table) {
         assert_holds(
             &File::from_bytes(write(&WriteOptions::new().edition(edition), std::slice::from_ref(&table))).unwrap(),
             &table,
@@ -321,6 +321,24 @@ fn what_cannot_be_stored_is_refused_by_name_before_writing() {
         assert!(error.column() == Some(name) && error.message().contains(cause) && bytes.is_empty(), "{error}");
     }
     stored(new_null_array(&deep(31), 2));
+}
+
+#[test]
+fn the_first_edition_refuses_by_name_what_its_reader_would_fail_on() {
+    let fields = vec![Field::new("x", DataType::Int8, true)];
+    for data_type in [DataType::Decimal256(39, 0), DataType::Struct(fields.into())] {
+        let table = table([new_null_array(&data_type, 1)]);
+        let writer = WriteOptions::new().edition(Edition::Core2025_05_0).to_sink(Vec::new(), table.schema());
+        let error = writer.and_then(|mut writer| writer.write(&table).and(writer.finish())).unwrap_err();
+        assert_eq!((error.kind(), error.column()), (ErrorKind::Unsupported, Some("c0")));
+    }
+}
+
+#[test]
+fn what_makes_duckdb_fail_is_left_out() {
+    assert_eq!(extremes(&stored(Time64NanosecondArray::from(vec![1, 2]))), [None, None]);
+    assert_eq!(extremes(&stored(Float32Array::from(vec![1.0, f32::NAN]))), [None, None]);
+    assert_eq!(stored(UInt32Array::from_iter_values(0..5000)).segment_node(0).unwrap().to_string(), "for(sequence)");
 }
 
 #[test]

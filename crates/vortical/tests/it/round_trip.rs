@@ -9,11 +9,12 @@ use rand::Rng;
 use vortical::layout::{Layout, LayoutKind};
 use vortical::{Edition, File, WriteOptions};
 
-use crate::exact::{assert_holds, assert_same, round_trip, table, write};
+use crate::exact::{assert_holds, assert_same, editions_for, round_trip, table, write};
 use crate::random_table::Generator;
 
-fn random_options(generator: &mut Generator) -> WriteOptions {
-    let edition = if generator.0.random() { Edition::default() } else { generator.pick(&Edition::ALL) };
+fn random_options(generator: &mut Generator, table: &RecordBatch) -> WriteOptions {
+    let editions = editions_for(table);
+    let edition = if generator.0.random() { Edition::default() } else { generator.pick(editions) };
     let options = WriteOptions::new()
         .edition(edition)
         .compact(generator.0.random_bool(0.2))
@@ -40,7 +41,7 @@ fn for_each_seed(count: u64, test: impl Fn(Generator)) {
 }
 
 fn check(generator: &mut Generator, table: &RecordBatch) {
-    let options = random_options(generator);
+    let options = random_options(generator, table);
     let bytes = write(&options, &generator.batches(table));
     let file = File::from_bytes(bytes.clone()).unwrap();
     assert_holds(&file, table);
