@@ -29,7 +29,8 @@ pub(crate) fn parse(bytes: &[u8], position: usize, dtype: &DType) -> Result<Colu
     let dtype = dtype.with_nullable(true);
     let bound = |bytes: Option<flatbuffers::Vector<u8>>, precision: u8| -> Result<_> {
         let value = bytes.map(|bytes| Scalar::decode(bytes.bytes(), &dtype)).transpose()?;
-        Ok(value.filter(|value| *value != Scalar::Null).map(|value| (value, precision == 1)))
+        let exact = precision == 1 && value.as_ref().is_some_and(|value| !may_be_loose(value, table.null_count()));
+        Ok(value.filter(|value| *value != Scalar::Null).map(|value| (value, exact)))
     };
     Ok(ColumnStatistics {
         min: bound(table.min(), table.min_precision())?,
@@ -37,6 +38,16 @@ pub(crate) fn parse(bytes: &[u8], position: usize, dtype: &DType) -> Result<Colu
         null_count: table.null_count(),
         nan_count: table.nan_count(),
     })
+}
+
+/// Whether some writer is known to call such a bound exact when it is not. DuckDB and releases up to 0.80 do so for
+/// text that they cut at the last character within 64 bytes, and 0.46 counts the bits under null booleans.
+fn may_be_loose(bound: &Scalar, null_count: Option<u64>) -> bool {
+    match bound {
+        Scalar::Bytes(bytes) => (61..=64).contains(&bytes.len()),
+        Scalar::Bool(_) => null_count != Some(0),
+        _ => false,
+    }
 }
 
 /// The `FileStatistics` FlatBuffer.
@@ -56,4 +67,24 @@ pub(crate) fn encode<'a>(columns: impl Iterator<Item = (ColumnStatistics, &'a DT
     let table = fb::FileStatistics::create(&mut builder, &fb::FileStatisticsArgs { columns });
     builder.finish_minimal(table);
     builder.finished_data().to_vec()
+}
+
+#[cfg(test)]
+mod tests {
+    use vortical_dtype::Kind;
+
+    use super::*;
+
+    #[test]
+    fn bounds_that_other_writers_mislabel_are_not_exact() {
+        let is_exact = |value: Scalar, kind, nulls| {
+            let stated = ColumnStatistics { min: Some((value, true)), null_count: Some(nulls), ..Default::default() };
+            let dtype = DType::new(kind, true);
+            let bytes = encode([(stated, &dtype)].into_iter());
+            parse(&bytes, positions(&bytes).unwrap()[0], &dtype).unwrap().min.unwrap().1
+        };
+        let text = |len| is_exact(Scalar::Bytes(vec![b'a'; len]), Kind::Utf8, 0);
+        assert_eq!([60, 61, 64, 65].map(text), [true, false, false, true]);
+        assert_eq!([0, 1].map(|nulls| is_exact(Scalar::Bool(false), Kind::Bool, nulls)), [true, false]);
+    }
 }
