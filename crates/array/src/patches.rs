@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use vortical_buffer::{Mask, PoolVec};
 use vortical_dtype::DType;
 use vortical_error::{Result, ensure};
+use vortical_simd::dispatch;
 
 use crate::{Array, Cached, Child, Node, NodeReader, Rows, Test, match_width, value_width};
 
@@ -47,6 +48,12 @@ impl Encoded {
     }
 }
 
+/// Whether rows and patches are matched faster through a table over the rows' span than by searching for each of
+/// the fewer. The costs are in rough nanoseconds.
+fn table_pays(rows: usize, patches: usize, span: usize) -> bool {
+    span <= 1 << 17 && 100 + span / 20 + rows / 2 + 4 * patches < 20 * rows.min(patches)
+}
+
 /// Opened patches. They are decoded once, on first use.
 pub struct Patches {
     indices: Array,
@@ -80,8 +87,11 @@ impl Patches {
         let positions = self.positions.get_or_try(|| {
             let mut positions = PoolVec::<usize>::new(self.indices.len())?;
             self.indices.fill_integers::<u64>(self.indices.all(), bytemuck::cast_slice_mut(&mut positions))?;
-            positions.iter_mut().for_each(|position| *position = position.wrapping_sub(self.offset as usize));
-            ensure!(positions.windows(2).fold(true, |all, pair| all & (pair[0] < pair[1])), "patches are out of order");
+            if self.offset != 0 {
+                positions.iter_mut().for_each(|position| *position = position.wrapping_sub(self.offset as usize));
+            }
+            let pairs = positions.iter().zip(positions.get(1..).unwrap_or_default());
+            ensure!(dispatch!(pairs.map(|(a, b)| u64::from(a >= b)).sum::<u64>()) == 0, "patches are out of order");
             Ok(positions)
         });
         Ok(positions?)
@@ -91,7 +101,8 @@ impl Patches {
     pub fn within(&self, rows: Range<usize>) -> Result<Range<usize>> {
         let positions = self.positions()?;
         let first = positions.partition_point(|&position| position < rows.start);
-        Ok(first..first + positions[first..].partition_point(|&position| position < rows.end))
+        let candidates = &positions[first..positions.len().min(first + rows.len())];
+        Ok(first..first + candidates.partition_point(|&position| position < rows.end))
     }
 
     /// Calls `visit(place among rows, patch)` for each patched row.
@@ -101,6 +112,13 @@ impl Patches {
         match rows {
             Rows::Range(start, _) => {
                 positions[patches.clone()].iter().zip(patches).for_each(|(row, patch)| visit(row - start, patch))
+            }
+            Rows::At(picked) if table_pays(picked.len(), patches.len(), rows.span().len()) => {
+                let (first, mut places) = (picked[0], vec![0u32; rows.span().len()]);
+                picked.iter().zip(1..).for_each(|(row, place)| places[row - first] = place);
+                for (row, patch) in positions[patches.clone()].iter().zip(patches) {
+                    places[row - first].checked_sub(1).into_iter().for_each(|place| visit(place as usize, patch));
+                }
             }
             Rows::At(rows) if rows.len() < patches.len() => {
                 let found = rows.iter().map(|row| positions[patches.clone()].binary_search(row)).enumerate();
