@@ -19,6 +19,7 @@ pub struct Driver(Arc<Queue>);
 
 struct Queue {
     pool: Arc<ThreadPool>,
+    threads: usize,
     /// Whether the thread in `block_on` is one of the threads. Then small jobs wake no other.
     caller_works: bool,
     state: Mutex<State>,
@@ -38,24 +39,27 @@ struct State {
 impl Driver {
     /// For tasks that async code awaits.
     pub fn new(threads: &Threads) -> Result<Self> {
-        Ok(Self::on(threads.pool()?, false))
+        Ok(Self::on(threads.pool()?, threads.count(), false))
     }
 
     /// For tasks that [`block_on`](Self::block_on) waits for. Its thread counts as one of the threads, unless those
     /// are a pool of the caller's that it does not belong to.
     pub fn blocking(threads: &Threads) -> Result<Self> {
-        let pool = threads.pool()?;
-        let caller_works = !matches!(threads, Threads::Pool(_)) || pool.current_thread_index().is_some();
-        Ok(Self::on(pool, caller_works))
+        let count = threads.count();
+        Ok(match threads {
+            Threads::Pool(pool) => Self::on(pool.clone(), count, pool.current_thread_index().is_some()),
+            // With a thread to spare, the work would hop between threads and lose their caches.
+            _ => Self::on(Threads::Count((count - 1).max(1)).pool()?, count, true),
+        })
     }
 
-    fn on(pool: Arc<ThreadPool>, caller_works: bool) -> Self {
-        Self(Arc::new(Queue { pool, caller_works, state: Mutex::default(), changed: Condvar::new() }))
+    fn on(pool: Arc<ThreadPool>, threads: usize, caller_works: bool) -> Self {
+        Self(Arc::new(Queue { pool, threads, caller_works, state: Mutex::default(), changed: Condvar::new() }))
     }
 
     /// How many tasks run at once.
     pub fn threads(&self) -> usize {
-        self.0.pool.current_num_threads()
+        self.0.threads
     }
 
     /// Starts a task. Dropping the returned future cancels it, and awaiting it passes on a panic.
@@ -124,7 +128,7 @@ impl Queue {
 
     /// Finds threads for the runnable tasks.
     fn rouse(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
-        let idle = self.pool.current_num_threads() - usize::from(self.caller_works) - state.workers;
+        let idle = self.threads - usize::from(self.caller_works) - state.workers;
         let needed = idle.min(state.runnable.len().saturating_sub(usize::from(state.caller_is_free)));
         state.workers += needed;
         if state.caller_is_free && state.caller_sleeps {

@@ -1,6 +1,7 @@
 //! Which threads do the work.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::num::NonZero;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use vortical_error::{Error, ErrorKind, Result};
@@ -24,15 +25,27 @@ struct SharedPool {
 }
 
 impl Threads {
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        static ALL: LazyLock<usize> = LazyLock::new(|| {
+            let asked = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse::<NonZero<usize>>().ok());
+            asked.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
+        });
+        match self {
+            Self::All | Self::Count(0) => *ALL,
+            Self::Count(count) => *count,
+            Self::Pool(pool) => pool.current_num_threads(),
+        }
+    }
+
     /// A pool of these threads. Ours are shared within a process, and started anew after a fork, which rayon's
     /// global pool does not survive.
     pub fn pool(&self) -> Result<Arc<ThreadPool>> {
         static POOLS: Mutex<Vec<SharedPool>> = Mutex::new(Vec::new());
-        let count = match self {
-            Self::All => 0,
-            Self::Count(count) => *count,
-            Self::Pool(pool) => return Ok(pool.clone()),
-        };
+        if let Self::Pool(pool) = self {
+            return Ok(pool.clone());
+        }
+        let count = self.count();
         let (process, mut pools) = (std::process::id(), POOLS.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(shared) = pools.iter().find(|shared| (shared.process, shared.count) == (process, count)) {
             return Ok(shared.pool.clone());

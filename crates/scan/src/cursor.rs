@@ -11,7 +11,10 @@ use vortical_layout::Layout;
 use crate::cache::lock;
 use crate::fetch::Io;
 use crate::session::{Demand, Session, Target, in_rows};
-use crate::split::{BATCH_BYTES, Stretch};
+use crate::split::Stretch;
+
+/// About how much is decoded at a time.
+const BATCH_BYTES: usize = 2 << 20;
 use crate::{Cache, Query, Reader};
 
 /// Decodes the rows of one layout in order. It reads each chunk whole and anew, whatever the file has cached.

@@ -21,8 +21,8 @@ use crate::column::{Column, Selection};
 use crate::filter::{Filter, demand};
 use crate::session::{Demand, Session};
 
-/// The batches in flight should fit the CPU's last cache.
-pub(crate) const BATCH_BYTES: usize = 2 << 20;
+/// Larger batches fall out of the CPU's last cache. Smaller ones cost more, since threads must then share chunks.
+const BATCH_BYTES: usize = 16 << 20;
 /// With fewer rows than this, the cost per column and batch outweighs that.
 const FEW_ROWS: usize = 4096;
 /// No batch should be larger than this, if its rows can be told apart.
