@@ -1,6 +1,7 @@
 //! Tests on decoded numbers. Every primitive is tested as the unsigned integer of its bits.
 
 use arrow_buffer::{BooleanBuffer, i256};
+use vortical_buffer::Mask;
 use vortical_dtype::PType;
 use vortical_simd::{Unsigned, retain_within, test_word};
 
@@ -8,6 +9,8 @@ use crate::{Integer, RangeSet, Test, match_word};
 
 /// Up to this many ranges are each tested in a vector pass; more are searched.
 const MOST_PASSES: usize = 6;
+/// Ranges that lie this close together are looked up in a bitmap, which stays in the CPU's cache.
+const MOST_BITMAP_BITS: u64 = 1 << 20;
 
 /// The key of a float with these bits and this width in bytes: its rank in the IEEE 754 total order, with +0.0 at
 /// 0 and -0.0 at -1. Given a key, the function returns the bits, sign-extended.
@@ -25,6 +28,12 @@ pub(super) enum NumberTest<'a> {
         width: usize,
         ranges: Vec<(u64, u64)>,
     },
+    /// One bit for each value from `low` on. The last is clear, and stands for all other values.
+    Bitmap {
+        width: usize,
+        low: u64,
+        bits: Mask,
+    },
     Table {
         ptype: PType,
         table: &'a BooleanBuffer,
@@ -39,10 +48,25 @@ impl<'a> NumberTest<'a> {
     /// `ptype` is `None` for decimals of `width` bytes.
     pub(super) fn new(test: &'a Test, ptype: Option<PType>, width: usize) -> Self {
         match (test, ptype) {
-            (Test::Keys(keys), Some(ptype)) => Self::Bits { width, ranges: bit_ranges(keys, ptype) },
+            (Test::Keys(keys), Some(ptype)) => Self::of_ranges(width, bit_ranges(keys, ptype)),
             (Test::Table(table), Some(ptype)) => Self::Table { ptype, table },
             (_, Some(_)) => Self::Bits { width, ranges: Vec::new() },
             (_, None) => Self::Decimal { width, test },
+        }
+    }
+
+    fn of_ranges(width: usize, ranges: Vec<(u64, u64)>) -> Self {
+        match *ranges {
+            [(low, _), .., (last, high)]
+                if ranges.len() > MOST_PASSES && last <= high && high - low < MOST_BITMAP_BITS =>
+            {
+                let mut bits = Mask::new((high - low) as usize + 2, false);
+                ranges
+                    .iter()
+                    .for_each(|range| bits.set_range((range.0 - low) as usize..(range.1 - low) as usize + 1, true));
+                Self::Bitmap { width, low, bits }
+            }
+            _ => Self::Bits { width, ranges },
         }
     }
 
@@ -58,6 +82,13 @@ impl<'a> NumberTest<'a> {
                     let after = ranges.partition_point(|range| range.0 <= value.to_bits());
                     let (low, high) = ranges[after.checked_sub(1).unwrap_or(ranges.len() - 1)];
                     value.is_within(low, high)
+                })
+            }),
+            Self::Bitmap { width, low, ref bits } => match_word!(width, T => {
+                let (last, bits) = (bits.len() as u64 - 1, bits.words());
+                retain_each(bytemuck::cast_slice(values), words, |value: T| {
+                    let place = value.to_bits().wrapping_sub(low).min(last);
+                    bits[place as usize / 64] >> (place % 64) & 1 == 1
                 })
             }),
             Self::Table { ptype, table } => match_word!(ptype.width(), T => {

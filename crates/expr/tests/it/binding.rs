@@ -141,6 +141,18 @@ fn a_whole_name_wins_over_a_path() {
 }
 
 #[test]
+fn lists_of_many_values_hold_exactly_those() {
+    let values = table(Int16Array::from_iter_values(-300..300));
+    for members in
+        [[3, 5, 6, 9, 64, 70, 127, 255], [-300, -9, -7, -5, 0, 2, 4, 299], [-99, -80, -64, -60, -9, -7, -3, -1]]
+    {
+        let (inside, outside): (Vec<_>, Vec<_>) = (0..600).partition(|row| members.contains(&(*row as i32 - 300)));
+        assert_eq!(rows(&col("x").is_in(members), &values), inside);
+        assert_eq!(rows(&!col("x").is_in(members), &values), outside);
+    }
+}
+
+#[test]
 fn long_filters_work_and_deep_ones_are_refused() {
     let values: Vec<_> = (0..20_000).map(|value| (value * 61).to_string()).collect();
     check(&sample(), &format!("i IN ({})", values.join(",")), &[3]);
