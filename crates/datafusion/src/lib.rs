@@ -18,6 +18,7 @@
 mod files;
 mod filter;
 mod format;
+mod memo;
 mod metrics;
 mod opener;
 mod options;

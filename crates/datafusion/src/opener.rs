@@ -42,7 +42,6 @@ const REMOTE_SPLITS: usize = 16;
 pub(crate) struct Opener {
     pub source: VortexSource,
     pub files: Files,
-    pub filter: Arc<Filter>,
     pub adapters: Arc<dyn PhysicalExprAdapterFactory>,
     pub limit: Option<usize>,
     pub metrics: Metrics,
@@ -101,7 +100,9 @@ impl Opener {
         listed: &PartitionedFile,
         adapter: Adapter,
     ) -> Result<BoxStream<'static, Result<RecordBatch>>> {
-        let Self { source, filter, metrics, limit, .. } = self;
+        let Self { source, metrics, limit, .. } = self;
+        let rows = share(listed.range.as_ref(), listed.object_meta.size, file.row_count());
+        let mut filter = Filter::new(&source, rows.end.saturating_sub(rows.start), limit.is_some());
         let output = Arc::new(source.projection.project_schema(source.table_schema.table_schema())?);
         let projection =
             rewrite_input_file_name_in_projection(source.projection, listed.object_meta.location.as_ref())?;
@@ -113,7 +114,6 @@ impl Opener {
         let scan = file.scan().schema(adapter.schema.clone()).columns(columns);
         let scan = limit.into_iter().fold(scan, |scan, limit| scan.limit(limit as u64));
 
-        let rows = share(listed.range.as_ref(), listed.object_meta.size, file.row_count());
         let splits = stream::iter(windows(rows, filter.is_dynamic())).map(move |rows| {
             let filter = filter.current(&adapter.schema, |expr| adapter.adapt(expr))?;
             reported_splits(scan.clone().rows(rows).filter(filter), &metrics)

@@ -19,7 +19,6 @@ use datafusion::physical_plan::{DisplayFormatType, apply_expression_roots};
 use object_store::ObjectStore;
 
 use crate::files::Files;
-use crate::filter::Filter;
 use crate::metrics::Metrics;
 use crate::opener::Opener;
 use crate::{EXTENSION, VortexTableOptions, translate};
@@ -93,7 +92,6 @@ impl FileSource for VortexSource {
                 .expr_adapter_factory
                 .clone()
                 .unwrap_or_else(|| Arc::new(DefaultPhysicalExprAdapterFactory)),
-            filter: Arc::new(Filter::new(self, config.limit.is_some())),
             limit: config.limit,
             metrics: Metrics::new(&self.metrics, partition),
         }))
