@@ -63,6 +63,8 @@ pub struct Array {
     dtype: DType,
     len: usize,
     decoder: Arc<dyn Decoder>,
+    /// Whether every row can be read. An array over a layout may have only the chunks that were asked for.
+    complete: bool,
 }
 
 impl Array {
@@ -71,7 +73,12 @@ impl Array {
 
     /// `len` rows of `dtype`.
     pub fn new(dtype: DType, len: usize, decoder: impl Decoder + 'static) -> Self {
-        Self { dtype, len, decoder: Arc::new(decoder) }
+        Self { dtype, len, decoder: Arc::new(decoder), complete: false }
+    }
+
+    /// Marks an array that was opened from a node.
+    pub(crate) fn complete(self) -> Self {
+        Self { complete: true, ..self }
     }
 
     /// The same rows under another dtype with the same storage, such as an extension or the nullable form.
@@ -162,7 +169,9 @@ impl Array {
             return Ok(());
         }
         match rows {
-            Rows::At(positions) if positions.len() >= 64 => self.fill_many(positions, bytemuck::cast_slice_mut(out)),
+            Rows::At(positions) if self.complete && positions.len() >= 64 => {
+                self.fill_many(positions, bytemuck::cast_slice_mut(out))
+            }
             _ => self.decoder.fill(rows, bytemuck::cast_slice_mut(out)),
         }
     }

@@ -67,7 +67,7 @@ impl<'a> NodeReader<'a> {
             return Err(unsupported!("more than {MAX_CASCADE} encodings are stacked"));
         }
         let known = self.registry.encodings.iter().find(|(id, _)| *id == self.node.id);
-        known.ok_or_else(|| unsupported!("unknown encoding {:?}", self.node.id))?.1(self)
+        known.ok_or_else(|| unsupported!("unknown encoding {:?}", self.node.id))?.1(self).map(Array::complete)
     }
 
     /// An error about this node.

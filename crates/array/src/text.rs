@@ -156,41 +156,41 @@ unsafe fn view_array(
 
 /// The views of consecutive rows in buffer 0. No branch depends on a row's length.
 fn views(bytes: &[u8], lengths: &[u32]) -> Result<PoolVec<u128>> {
-    /// By length, which bits to keep of: the first four bytes, the next eight, and the offset.
-    const KEEP: [[u64; 4]; INLINE + 2] = {
-        let mut keep = [[u32::MAX as u64, 0, u64::MAX, 0]; INLINE + 2];
+    /// By length, what a view keeps of the 16 bytes from four before its row, and of its length and offset.
+    const KEEP: [[u128; 2]; INLINE + 2] = {
+        let mut keep = [[(u32::MAX as u128) << 32, (u32::MAX as u128) << 96 | u32::MAX as u128]; INLINE + 2];
         let mut length = 0;
         while length <= INLINE {
-            let bits = (1u128 << (8 * length)) - 1;
-            keep[length] = [bits as u32 as u64, (bits >> 32) as u64, 0, 0];
+            keep[length] = [((1 << (8 * length)) - 1) << 32, u32::MAX as u128];
             length += 1;
         }
         keep
     };
     let mut views = PoolVec::<u128>::new(lengths.len())?;
-    let mut start = 0;
-    for (view, &length) in bytemuck::cast_slice_mut::<_, [u64; 2]>(&mut views).iter_mut().zip(lengths) {
-        let (prefix, rest) = match bytes.get(start..start + INLINE) {
-            Some(head) => split_head(head),
-            None => padded_head(&bytes[start..]),
+    let mut start = 0usize;
+    vortical_simd::dispatch!(for (view, &length) in
+        bytemuck::cast_slice_mut::<_, [u32; 4]>(&mut views).iter_mut().zip(lengths)
+    {
+        let window: [u32; 4] = match bytes.get(start.wrapping_sub(4)..start + INLINE) {
+            Some(window) => bytemuck::pod_read_unaligned(window),
+            None => padded_window(&bytes[start..]),
         };
-        let keep = &KEEP[(length as usize).min(INLINE + 1)];
-        *view = [u64::from(length) | (prefix & keep[0]) << 32, rest & keep[1] | (start as u64) << 32 & keep[2]];
+        let [text, fields]: &[[u32; 4]; 2] = bytemuck::cast_ref(&KEEP[(length as usize).min(INLINE + 1)]);
+        let extra = [length, 0, 0, start as u32];
+        for lane in 0..4 {
+            view[lane] = window[lane] & text[lane] | extra[lane] & fields[lane];
+        }
         start += length as usize;
-    }
+    });
     Ok(views)
 }
 
-#[inline(always)]
-fn split_head(head: &[u8]) -> (u64, u64) {
-    (bytemuck::pod_read_unaligned::<u32>(&head[..4]).into(), bytemuck::pod_read_unaligned(&head[4..INLINE]))
-}
-
+/// The window of a row near either end of the bytes.
 #[cold]
-fn padded_head(tail: &[u8]) -> (u64, u64) {
-    let mut head = [0; INLINE];
-    head[..tail.len()].copy_from_slice(tail);
-    split_head(&head)
+fn padded_window(from_row: &[u8]) -> [u32; 4] {
+    let (mut window, known) = ([0u8; 16], from_row.len().min(INLINE));
+    window[4..4 + known].copy_from_slice(&from_row[..known]);
+    bytemuck::cast(window)
 }
 
 /// Any text or binary array as views, without copying its bytes.

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, StringArray, UInt64Array};
 use rayon::prelude::*;
-use vortical::dtype::Scalar;
-use vortical::{Dataset, File};
+use vortical::{Dataset, Statistics};
 use vortical_error::Result;
 
 use crate::extremes::Extremes;
@@ -64,29 +63,15 @@ fn from_metadata(dataset: &Dataset, column: usize) -> Result<Option<Extremes>> {
     let field = schema.field(column);
     let mut extremes = Extremes::default();
     for file in dataset.files() {
-        let same = file.schema().fields().get(column).is_some_and(|own| **own == *field);
-        if !same || !add_stated(&file, column, &mut extremes).map_err(|error| error.in_file(file.name()))? {
+        if file.schema().fields().get(column).is_none_or(|own| **own != *field) {
             return Ok(None);
         }
+        let Statistics { min: Some(min), max: Some(max), null_count: Some(nulls) } = file.statistics(column)? else {
+            return Ok(None);
+        };
+        extremes.add(&min)?;
+        extremes.add(&max)?;
+        extremes.nulls = extremes.nulls.saturating_add(nulls);
     }
     Ok(Some(extremes))
-}
-
-fn add_stated(file: &File, column: usize, extremes: &mut Extremes) -> Result<bool> {
-    let statistics = file.footer().statistics(column)?;
-    let (Some((min, true)), Some((max, true)), Some(nulls)) = (&statistics.min, &statistics.max, statistics.null_count)
-    else {
-        return Ok(false);
-    };
-    let root = file.footer().dtype();
-    let pair = Scalar::array_of([min, max], root.fields().map_or(root, |fields| &fields[column].dtype))?;
-    // Durations and the like are stored as something else, and their statistics with them.
-    let schema = file.schema();
-    let wanted = schema.field(column).data_type();
-    if pair.data_type() != wanted && !(pair.data_type().is_string() && wanted.is_string()) {
-        return Ok(false);
-    }
-    extremes.add(&pair)?;
-    extremes.nulls = extremes.nulls.saturating_add(nulls);
-    Ok(true)
 }

@@ -34,7 +34,7 @@ mod write;
 pub use batches::{BatchStream, Batches};
 pub use dataset::Dataset;
 pub use open::OpenOptions;
-pub use read::File;
+pub use read::{File, Statistics};
 pub use registry::default_registry;
 pub use scan::Scan;
 pub use verify::{Verified, verify};

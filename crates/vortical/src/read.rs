@@ -4,9 +4,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_schema::SchemaRef;
 use vortical_array::Node;
 use vortical_buffer::Buffer;
+use vortical_dtype::Scalar;
 use vortical_error::Result;
 use vortical_file::{Footer, Metadata};
 use vortical_scan::{Reader, Table, Zones};
@@ -17,6 +19,17 @@ use crate::{OpenOptions, Scan};
 #[derive(Clone)]
 pub struct File {
     pub(crate) table: Arc<Table>,
+}
+
+/// Exact figures for one column. Whatever is `None` takes a scan to find.
+#[derive(Clone, Debug)]
+pub struct Statistics {
+    /// The least value that is neither null nor NaN, as an array of one row.
+    pub min: Option<ArrayRef>,
+    /// The greatest such value.
+    pub max: Option<ArrayRef>,
+    /// The number of nulls.
+    pub null_count: Option<u64>,
 }
 
 impl File {
@@ -67,6 +80,25 @@ impl File {
     /// The layout, segments and statistics.
     pub fn footer(&self) -> &Footer {
         self.reader().footer()
+    }
+
+    /// What the footer states exactly about a column, at no cost in reads. [`footer`](Self::footer) also has bounds
+    /// that are not exact.
+    pub fn statistics(&self, column: usize) -> Result<Statistics> {
+        let (stated, root) =
+            (self.footer().statistics(column).map_err(|error| error.in_file(self.name()))?, self.footer().dtype());
+        let wanted = self.table.schema().field(column).data_type();
+        let exact = |bound: Option<(Scalar, bool)>| {
+            let value = bound
+                .filter(|(_, exact)| *exact)?
+                .0
+                .to_array(root.fields().map_or(root, |fields| &fields[column].dtype))
+                .ok()?;
+            // Durations and the like are stored as something else, and their statistics with them.
+            let same = value.data_type() == wanted || (value.data_type().is_string() && wanted.is_string());
+            arrow_cast::cast(&value, wanted).ok().filter(|_| same)
+        };
+        Ok(Statistics { min: exact(stated.min), max: exact(stated.max), null_count: stated.null_count })
     }
 
     /// The tree of encodings in a segment.

@@ -122,3 +122,22 @@ impl Decoder for Chunked {
         Ok(dtype.map(|dtype| array(dtype, self.len, fields)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Registry;
+
+    #[test]
+    fn dense_positions_need_no_chunk_between_or_after_them() {
+        let dtype = DType::from(PType::U32);
+        let chunk = |start: u32| {
+            let node = primitive::node((start..start + 500).collect(), None);
+            (start as usize, Registry::new().open(&node, &dtype, 500).unwrap())
+        };
+        let partial = array(dtype.clone(), 5000, vec![chunk(0), chunk(600)]);
+        let rows: Vec<_> = (0..500).chain(600..1100).step_by(2).collect();
+        assert!(partial.values::<u32>(Rows::At(&rows)).unwrap().iter().map(|&row| row as usize).eq(rows));
+        assert!(partial.values::<u32>(Rows::Range(0, 700)).is_err());
+    }
+}

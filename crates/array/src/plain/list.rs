@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, FixedSizeListArray, GenericListArray, GenericListViewArray, MapArray, OffsetSizeTrait};
+use arrow_array::{
+    ArrayRef, FixedSizeListArray, GenericListArray, GenericListViewArray, ListArray, MapArray, OffsetSizeTrait,
+};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, FieldRef};
 use vortical_buffer::PoolVec;
 use vortical_dtype::{DType, Kind};
 use vortical_error::{Result, ensure, unsupported};
+use vortical_simd::dispatch;
 
 use crate::assemble::{self, malformed, mismatch, value_type};
 use crate::{Array, Child, Decoder, Node, NodeReader, Rows, Validity, value_width};
@@ -98,6 +101,26 @@ struct List {
 }
 
 impl List {
+    /// The usual case: a range of rows whose stored offsets are Arrow's already, but for the first.
+    fn consecutive(&self, start: usize, end: usize, item: &FieldRef) -> Result<ArrayRef> {
+        let (first, last) = (self.offsets.index(start)?, self.offsets.index(end)?);
+        let mut offsets = self.offsets.integers::<i32>(Rows::Range(start, end + 1))?;
+        let sound = dispatch!({
+            offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_sub(first as i32));
+            offsets.iter().zip(&offsets[1..]).fold(offsets[0] == 0, |all, (offset, next)| all & (offset <= next))
+        });
+        ensure!(sound, "list offsets decrease");
+        let (offsets, elements) =
+            (offsets.freeze().into(), self.elements.read(Rows::Range(first, last), item.data_type())?);
+        let list = ListArray::try_new(
+            item.clone(),
+            OffsetBuffer::new(offsets),
+            elements,
+            self.nulls(Rows::Range(start, end))?,
+        );
+        Ok(Arc::new(list.map_err(malformed)?))
+    }
+
     /// The checked range of each row; empty for null rows.
     fn ranges(&self, rows: Rows, nulls: Option<&NullBuffer>) -> Result<PoolVec<[usize; 2]>> {
         let (starts, ends) = match &self.sizes {
@@ -184,6 +207,11 @@ impl Decoder for List {
     }
 
     fn build(&self, rows: Rows, target: &DataType) -> Result<Option<ArrayRef>> {
+        if let (Rows::Range(start, end), None, DataType::List(item)) = (rows, &self.sizes, target)
+            && i32::try_from(self.elements.len()).is_ok()
+        {
+            return self.consecutive(start, end, item).map(Some);
+        }
         let nulls = self.nulls(rows)?;
         let ranges = self.ranges(rows, nulls.as_ref())?;
         let elements = |item: &FieldRef| read_ranges(&self.elements, &ranges, item.data_type());

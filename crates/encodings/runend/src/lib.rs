@@ -123,14 +123,16 @@ impl Runs<'_> {
     }
 
     fn expand<T: Copy>(&self, values: impl Iterator<Item = T>, out: &mut [T]) {
-        const GROUP: usize = 8;
+        // Runs are written a group at a time, and the next run overwrites the excess.
         let mut start = 0;
         dispatch!(for (run, value) in values.enumerate() {
-            let end = self.end(run);
-            // A short run is one fixed store, whose excess the next run overwrites.
-            match out[start..].first_chunk_mut::<GROUP>() {
-                Some(group) if end - start <= GROUP => *group = [value; GROUP],
-                _ => out[start..end].fill(value),
+            let (end, group) = (self.end(run), (64 / size_of::<T>()).clamp(4, 32));
+            while start < end {
+                match out.get_mut(start..start + group) {
+                    Some(group) => group.fill(value),
+                    None => out[start..end].fill(value),
+                }
+                start += group;
             }
             start = end;
         });

@@ -101,6 +101,8 @@ fn a_row_range_applies_before_the_filter() {
 
 #[test]
 fn statistics_spare_the_data() {
+    let stated = long_file().statistics(0).unwrap();
+    assert_eq!((&*stated.max.unwrap(), stated.null_count), (&Int64Array::from(vec![999_999]) as &dyn Array, Some(0)));
     let batches = long_file().scan().filter(col("row").between(500_000, 500_009)).batches().unwrap();
     let metrics = batches.metrics();
     assert_eq!(batches.map(|batch| batch.unwrap().num_rows()).sum::<usize>(), 10);
