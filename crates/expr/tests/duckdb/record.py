@@ -43,7 +43,9 @@ COLUMNS = {
 here = Path(__file__).parent
 database = duckdb.connect()
 database.execute(f"SET timezone = 'UTC'; CREATE TABLE sample ({', '.join(COLUMNS)})")
-database.executemany(f"INSERT INTO sample VALUES ({', '.join('?' * len(COLUMNS))})", list(zip(*COLUMNS.values())))
+database.executemany(
+    f"INSERT INTO sample VALUES ({', '.join('?' * len(COLUMNS))})", list(zip(*COLUMNS.values(), strict=True))
+)
 table = database.sql("FROM sample").to_arrow_table()
 ids = pa.array([row[0] for row in database.sql("SELECT id FROM sample").fetchall()], pa.uuid())
 table = table.set_column(table.column_names.index("id"), "id", ids)

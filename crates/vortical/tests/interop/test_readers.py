@@ -31,6 +31,8 @@ def sort_keys(column: pa.Array) -> pa.Array:
     if pa.types.is_floating(column.type):
         signed = bits(column)
         return pc.if_else(pc.less(signed, 0), pc.bit_wise_xor(signed, 2 ** (column.type.bit_width - 1) - 1), signed)
+    if pa.types.is_decimal(column.type):
+        return column.view((pa.decimal128 if column.type.bit_width == 128 else pa.decimal256)(column.type.precision))
     return bits(column) if pa.types.is_temporal(column.type) else column
 
 

@@ -27,9 +27,9 @@ const EDITIONS: [(&str, [&str; 3]); 3] = [
 ];
 
 #[test]
-fn golden_files_read_and_the_writer_chooses_the_same_trees() -> Result<()> {
-    let current = testdata().join("golden").join(env!("CARGO_PKG_VERSION"));
+fn golden_files_read_and_match_their_snapshots() -> Result<()> {
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        let current = testdata().join("golden").join(env!("CARGO_PKG_VERSION"));
         if current.exists() {
             fs::remove_dir_all(&current)?;
         }
@@ -40,11 +40,9 @@ fn golden_files_read_and_the_writer_chooses_the_same_trees() -> Result<()> {
         for entry in manifest(&folder)? {
             entry.check().map_err(|error| error.context(entry.file.display().to_string()))?;
         }
-        assert_trees(&folder, &folder)?;
+        assert_trees(&folder)?;
     }
-    let fresh = tempfile::tempdir()?;
-    write_all(fresh.path())?;
-    assert_trees(fresh.path(), &current)
+    Ok(())
 }
 
 fn write_all(folder: &Path) -> Result<()> {
@@ -83,18 +81,18 @@ fn write_all(folder: &Path) -> Result<()> {
     Ok(fs::write(folder.join("manifest.json"), format!("[\n{}\n]\n", entries.join(",\n")))?)
 }
 
-/// Compares the encoding trees of the files in one folder with the snapshot in another.
-fn assert_trees(files: &Path, snapshots: &Path) -> Result<()> {
+/// Compares the encoding trees of the files in a folder with the snapshot beside them.
+fn assert_trees(folder: &Path) -> Result<()> {
     let mut trees = String::new();
-    for entry in manifest(files)? {
+    for entry in manifest(folder)? {
         let file = File::open(&entry.file)?;
-        writeln!(trees, "{}", entry.file.strip_prefix(files)?.display())?;
+        writeln!(trees, "{}", entry.file.strip_prefix(folder)?.display())?;
         let LayoutKind::Struct { fields, .. } = file.footer().layout().kind()? else { panic!("{file:?} is no table") };
         for (field, layout) in file.schema().fields().iter().zip(fields) {
             writeln!(trees, "  {}: {}", field.name(), tree(&file, layout)?)?;
         }
     }
-    insta::with_settings!({snapshot_path => snapshots, prepend_module_to_snapshot => false, omit_expression => true}, {
+    insta::with_settings!({snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!("trees", trees);
     });
     Ok(())

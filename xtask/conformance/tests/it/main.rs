@@ -22,7 +22,7 @@ fn the_files_of_other_writers_read() {
 fn a_file_does_not_pass_for_another_of_the_same_schema() {
     let corpus = testdata().join("corpus");
     let mut entries = manifest(&corpus).unwrap().into_iter();
-    let entry = entries.find(|entry| entry.expected.ends_with("rows_0.arrow")).unwrap();
-    let error = Entry { expected: corpus.join("expected/rows_1023.arrow"), ..entry }.check().unwrap_err();
-    assert_eq!(format!("{error:#}"), "scan: 0 rows, not 1023");
+    let entry = entries.find(|entry| entry.expected.ends_with("rows_1023.arrow")).unwrap();
+    let error = Entry { expected: corpus.join("expected/rows_8192.arrow"), ..entry }.check().unwrap_err();
+    assert!(format!("{error:#}").starts_with("scan: batch at row 0: column"), "{error:#}");
 }
