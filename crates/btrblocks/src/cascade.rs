@@ -34,6 +34,7 @@ impl Plan {
     /// Gives every scheme another chance. Trained text tables are kept.
     pub fn reopen(&mut self) {
         (self.numbers, self.lost) = Default::default();
+        self.text.begin_group();
         self.children.iter_mut().for_each(Self::reopen);
     }
 }

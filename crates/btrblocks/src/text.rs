@@ -11,7 +11,7 @@ use vortical_array::tokens::{Strings, StringsBuf};
 use vortical_buffer::Bytes;
 use vortical_error::Result;
 use vortical_fsst::{Form, Table};
-use vortical_onpair::{Children, Dictionary};
+use vortical_onpair::{Children, Dictionary, Effort};
 
 use crate::context::{Context, Scheme};
 use crate::{boolean, integer, price};
@@ -42,6 +42,9 @@ struct Trained {
     /// The size of the text that it was trained for, and the bytes of codes for each byte of that.
     text_size: usize,
     ratio: f64,
+    /// The groups of chunks that have begun since.
+    age: usize,
+    effort: Effort,
 }
 
 #[derive(Clone)]
@@ -80,6 +83,10 @@ fn without_zstd(text: &StringsBuf, validity: Option<Node>, plan: &mut TextPlan, 
 }
 
 impl TextPlan {
+    pub fn begin_group(&mut self) {
+        self.tokens.iter_mut().for_each(|trained| trained.age += 1);
+    }
+
     /// The table to encode `strings` with, unless none pays.
     fn tokens_for(&mut self, strings: Strings, cx: Context) -> Option<&Tokens> {
         let text_size = strings.text().len();
@@ -96,8 +103,21 @@ impl TextPlan {
                 && ratio(&old.tokens) <= old.ratio * MAX_DRIFT
         };
         if !self.tokens.as_ref().is_some_and(still_works) {
-            let trained = train(strings, cx).map(|tokens| Trained { ratio: ratio(&tokens), tokens, text_size });
+            let trained = train(strings, cx).map(|tokens| Trained {
+                ratio: ratio(&tokens),
+                tokens,
+                text_size,
+                age: 0,
+                effort: Effort::Quick,
+            });
             self.tokens = trained.min_by_key(|trained| trained.size(text_size));
+        }
+        // A dictionary that has outlasted a group will probably serve many more, so it is worth perfecting.
+        if let Some(trained @ Trained { tokens: Tokens::OnPair(_), age: 1.., effort: Effort::Quick, .. }) =
+            &mut self.tokens
+        {
+            trained.tokens = Tokens::OnPair(Dictionary::train(strings, Effort::Thorough).into());
+            trained.effort = Effort::Thorough;
         }
         // Plain text needs no lengths, and reads several times as fast.
         let lengths = price::values(strings.len(), price::bits((2 * text_size / strings.len()) as u64), 1);
@@ -111,7 +131,7 @@ fn train(strings: Strings, cx: Context) -> impl Iterator<Item = Tokens> {
     let size = strings.text().len();
     let fsst = cx.allows(Scheme::Fsst).then(|| Table::train(strings, (size / 8).clamp(4 << 10, 32 << 10)));
     let onpair = cx.allows(Scheme::OnPair) && (size >= MIN_ONPAIR_TEXT || fsst.is_none());
-    let onpair = onpair.then(|| Dictionary::train(strings, (size / 8).max(16 << 10)));
+    let onpair = onpair.then(|| Dictionary::train(strings, Effort::Quick));
     fsst.map(|table| Tokens::Fsst(table.into())).into_iter().chain(onpair.map(|tokens| Tokens::OnPair(tokens.into())))
 }
 

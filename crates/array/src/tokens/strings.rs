@@ -61,6 +61,7 @@ impl<'a> Strings<'a> {
     pub fn sample(&self, size: usize, seed: u32) -> StringsBuf {
         /// Rows next to each other tend to be alike, so a sample is made of many short pieces.
         const PIECE: usize = 192;
+        const STRIDE: usize = 32;
         let (first, total) = (self.offsets[0] as usize, self.text().len());
         let pieces = size.div_ceil(PIECE);
         if size >= total {
@@ -77,7 +78,11 @@ impl<'a> Strings<'a> {
             let random = (piece as u64 + (u64::from(seed) << 20)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
             let start = from + random as usize % ((to - from).saturating_sub(PIECE) + 1);
             if start > position {
-                row += self.offsets[row + 1..].partition_point(|&end| end as usize <= start);
+                // The row is near, and a binary search of all the offsets would mostly miss the cache.
+                while self.offsets.get(row + STRIDE).is_some_and(|&offset| offset as usize <= start) {
+                    row += STRIDE;
+                }
+                row += self.offsets[row + 1..].iter().take(STRIDE).filter(|&&end| end as usize <= start).count();
                 position = position.max(self.offsets[row] as usize);
                 if start - position > PIECE {
                     position = start;

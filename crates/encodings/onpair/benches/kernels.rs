@@ -6,13 +6,13 @@ mod text_bench;
 use criterion::Criterion;
 use text_bench::text::child;
 use vortical_array::Registry;
-use vortical_onpair::{Children, Dictionary};
+use vortical_onpair::{Children, Dictionary, Effort};
 
 fn main() {
     text_bench::run(
         &mut Criterion::default().configure_from_args(),
         &Registry::new().with(vortical_onpair::ID, vortical_onpair::open),
-        |strings| Dictionary::train(strings, 256 << 10),
+        |strings| Dictionary::train(strings, Effort::Quick),
         |dictionary, strings| {
             let encoded = dictionary.encode(strings);
             let [token_offsets, offsets, lengths] =

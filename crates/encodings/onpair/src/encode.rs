@@ -5,7 +5,7 @@ use vortical_array::{Child, Node};
 use vortical_buffer::{Buffer, Bytes};
 
 use crate::parse::Parser;
-use crate::{ID, Metadata, train};
+use crate::{Effort, ID, Metadata, train};
 
 /// A dictionary of tokens. It encodes any text, and is worth keeping for text like that which it was trained on.
 pub struct Dictionary {
@@ -40,10 +40,9 @@ pub struct Children {
 }
 
 impl Dictionary {
-    /// Chooses the tokens, and how many, that store `strings` in the fewest bytes, from samples of up to
-    /// `sample_limit` bytes.
-    pub fn train(strings: Strings, sample_limit: usize) -> Self {
-        let parser = train::train(strings, sample_limit);
+    /// Chooses the tokens, and how many, that store `strings` in the fewest bytes.
+    pub fn train(strings: Strings, effort: Effort) -> Self {
+        let parser = train::train(strings, effort);
         let mut sorted: Vec<_> = parser.tokens.iter().copied().zip(0..).collect();
         sorted.sort_unstable_by_key(|&(token, _)| token);
         Self { parser, sorted }

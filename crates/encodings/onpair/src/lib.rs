@@ -6,7 +6,7 @@
 //! use vortical_array::tokens::StringsBuf;
 //! use vortical_array::{Child, Integer, Registry, Rows, plain::primitive};
 //! use vortical_dtype::{DType, Kind};
-//! use vortical_onpair::{Children, Dictionary};
+//! use vortical_onpair::{Children, Dictionary, Effort};
 //!
 //! fn child<T: Integer>(values: &[T]) -> Child {
 //!     Child { node: primitive::node(values.to_vec(), None), ptype: T::PTYPE }
@@ -14,7 +14,7 @@
 //!
 //! let rows: StringsBuf = (0..1000).map(|page| format!("https://example.com/{page}")).collect();
 //! let rows = rows.as_strings();
-//! let encoded = Dictionary::train(rows, 16_384).encode(rows);
+//! let encoded = Dictionary::train(rows, Effort::Quick).encode(rows);
 //! assert!(encoded.codes.len() < rows.text().len() / 5);
 //!
 //! let children = Children {
@@ -37,6 +37,7 @@ mod train;
 
 pub use decode::open;
 pub use encode::{Children, Dictionary, Encoded};
+pub use train::Effort;
 
 /// The array id.
 pub const ID: &str = "vortex.onpair";

@@ -10,19 +10,24 @@ use vortical_array::tokens::{Parsed, Strings, Token};
 use crate::parse::{BYTES, Parser};
 
 /// Larger dictionaries gain little, and spill from the cache of whoever reads them.
-const MAX_CODE_BITS: u32 = 14;
-/// The size of a sample, in codes for each token of the dictionary.
-const SAMPLED_CODES: f32 = 8.0;
+const MAX_CODE_BITS: u32 = 13;
 /// Tokens take four rounds to grow to their full size.
 const MIN_ROUNDS: u32 = 5;
-/// The rounds that improve a dictionary without enlarging it.
-const REFINING_ROUNDS: u32 = 2;
 /// What a token's entry in the offsets costs.
 const OFFSET_BITS: f32 = 14.0;
 /// The codes that each use of a token saves, as it would have to be spelt with two or more others.
-const CODES_SAVED_BY_USE: f32 = 1.5;
+const CODES_SAVED_BY_USE: f32 = 1.3;
 /// New tokens also make longer ones possible, so they end up saving more than their counts promise.
 const GROWTH_BONUS: f32 = 1.3;
+
+/// How hard to look for tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// Takes about as long as encoding the text.
+    Quick,
+    /// Takes five times as long and saves a few percent more, which pays for a dictionary that is reused.
+    Thorough,
+}
 
 /// A token, or two tokens joined.
 struct Candidate {
@@ -31,13 +36,18 @@ struct Candidate {
     second: Option<u16>,
 }
 
-/// Finds the best dictionary for `strings`, looking at no more than `sample_limit` bytes in each round.
-pub(crate) fn train(strings: Strings, sample_limit: usize) -> Parser {
+/// Finds a good dictionary for `strings`.
+pub(crate) fn train(strings: Strings, effort: Effort) -> Parser {
+    // A sample's size in codes for each token, its limit in bytes, and the rounds that do not enlarge the dictionary.
+    let (sampled_codes, sample_limit, refining_rounds) = match effort {
+        Effort::Quick => (8.0, (strings.text().len() / 8).max(16 << 10), 2),
+        Effort::Thorough => (16.0, usize::MAX, 5),
+    };
     let mut parser = Parser::new(std::iter::empty(), BYTES);
     let (mut code_bits, mut bytes_per_code, mut refined) = (8, 1.0, 0);
     for round in 0.. {
         let care = if refined == 0 { 1.0 } else { 1.5 };
-        let size = (care * SAMPLED_CODES * (1 << code_bits) as f32 * bytes_per_code) as usize;
+        let size = (care * sampled_codes * (1 << code_bits) as f32 * bytes_per_code) as usize;
         let sample = strings.sample(size.min(sample_limit), round);
         let sample = sample.as_strings();
         if sample.is_empty() {
@@ -61,7 +71,7 @@ pub(crate) fn train(strings: Strings, sample_limit: usize) -> Parser {
             None => token(first),
         });
         parser = Parser::new(tokens, 1 << code_bits);
-        if refined >= REFINING_ROUNDS && round + 1 >= MIN_ROUNDS {
+        if refined >= refining_rounds && round + 1 >= MIN_ROUNDS {
             break;
         }
     }

@@ -12,7 +12,7 @@ use text::{Row, child};
 use vortical_array::{Array, Node, RangeSet, Registry, Rows, Test};
 use vortical_buffer::{Bytes, Mask, PAGE_SIZE};
 use vortical_dtype::{DType, Kind};
-use vortical_onpair::{Children, Dictionary};
+use vortical_onpair::{Children, Dictionary, Effort};
 
 fn registry() -> Registry {
     Registry::new().with(vortical_onpair::ID, vortical_onpair::open)
@@ -20,7 +20,7 @@ fn registry() -> Registry {
 
 fn encode(rows: &[Row], trained_on: &[Row]) -> Node {
     let strings = text::strings(rows);
-    let encoded = Dictionary::train(text::strings(trained_on).as_strings(), 1 << 17).encode(strings.as_strings());
+    let encoded = Dictionary::train(text::strings(trained_on).as_strings(), Effort::Quick).encode(strings.as_strings());
     let children = Children {
         token_offsets: child(&encoded.token_offsets),
         codes: child(&encoded.codes),
@@ -74,7 +74,7 @@ fn more_text_earns_a_larger_dictionary_and_a_better_ratio() {
     let rows = text::sentences(&mut StdRng::seed_from_u64(3), 20_000, 12);
     let [small, large] = [300, 20_000].map(|count| {
         let strings = rows[..count].iter().collect::<vortical_array::tokens::StringsBuf>();
-        let dictionary = Dictionary::train(strings.as_strings(), 1 << 17);
+        let dictionary = Dictionary::train(strings.as_strings(), Effort::Thorough);
         let size = dictionary.size() + dictionary.codes_size(strings.as_strings());
         (dictionary.size(), size as f64 / strings.bytes().len() as f64)
     });
