@@ -1,12 +1,13 @@
 //! Filters, from SQL text or put together by the Python code that translates other libraries' expressions.
 
-use pyo3::exceptions::PyValueError;
+use arrow_array::cast::AsArray;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use vortical::expr::{Column, Operator};
 use vortical::{Expr, Literal, col};
 
-use crate::arrow::import_array;
-use crate::call::guarded;
+use crate::arrow::{export_batch, import_array};
+use crate::call::{detached, guarded};
 
 /// A condition on rows.
 #[pyclass(frozen, module = "vortical._native")]
@@ -68,6 +69,17 @@ fn column(path: Vec<String>) -> Column {
     let mut names = path.into_iter();
     let top = col(names.next().unwrap_or_default());
     names.fold(top, Column::field)
+}
+
+/// The rows of a record batch where `mask` is true. pyarrow's own kernel lacks some types, string views among them.
+#[pyfunction]
+pub(crate) fn select_rows<'py>(batch: &Bound<'py, PyAny>, mask: &Bound<PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let (rows, mask) = (import_array(batch)?, import_array(mask)?);
+    let (Some(rows), Some(mask)) = (rows.as_struct_opt(), mask.as_boolean_opt()) else {
+        return Err(PyTypeError::new_err("expected a record batch and a boolean array"));
+    };
+    let selected = detached(batch.py(), || Ok(arrow_select::filter::filter(rows, mask)?.as_struct().into()))?;
+    export_batch(selected, &batch.getattr("schema")?)
 }
 
 /// The schema metadata of an Arrow IPC file, in order and with repeated keys, which pyarrow would merge.

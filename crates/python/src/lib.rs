@@ -16,7 +16,7 @@ mod _native {
     #[pymodule_export]
     use crate::call::CorruptFileError;
     #[pymodule_export]
-    use crate::filter::{Filter, schema_metadata};
+    use crate::filter::{Filter, schema_metadata, select_rows};
     #[pymodule_export]
     use crate::read::{Batches, Dataset};
     #[pymodule_export]

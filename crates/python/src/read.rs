@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3::sync::{MutexExt, PyOnceLock};
 use pyo3::types::PyCapsule;
 use vortical::file::Metadata;
-use vortical::{OpenOptions, Scan, TextForm};
+use vortical::{OpenOptions, Scan};
 
 use crate::arrow::{export_batch, export_schema, export_stream, import_array, import_schema};
 use crate::call::{SIGNAL_INTERVAL, detached, exception, interruptible};
@@ -70,7 +70,6 @@ impl Dataset {
         Arc::strong_count(&self.users) > 1
     }
 
-    #[pyo3(signature = (columns, filter, limit, schema, *, views = false))]
     fn scan(
         &self,
         py: Python,
@@ -78,12 +77,11 @@ impl Dataset {
         filter: Option<&Filter>,
         limit: Option<u64>,
         schema: Option<&Bound<PyAny>>,
-        views: bool,
     ) -> PyResult<Batches> {
         let scan = self.project(columns, schema)?;
         let scan = filter.into_iter().fold(scan, |scan, filter| scan.filter(filter.0.clone()));
         let scan = limit.into_iter().fold(scan, Scan::limit);
-        let batches = detached(py, || if views { scan.text(TextForm::View) } else { scan }.batches())?;
+        let batches = detached(py, || scan.batches())?;
         let schema = self.export(py, &batches.schema())?.unbind();
         Ok(Batches { schema, running: Mutex::new(Some((batches, self.users.clone()))) })
     }

@@ -11,9 +11,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from polars.testing import assert_frame_equal
-
 import vortical
+from polars.testing import assert_frame_equal
 from vortical import _arrow_filter, _polars
 
 EPOCH = dt.datetime.fromtimestamp(0, ZoneInfo("Europe/Paris"))
@@ -77,7 +76,12 @@ def test_pyarrow_filters_agree_with_pyarrow(small):
         for piece in PIECES
         for ignore_case in (False, True)
     ]
-    leaves += [field("flag"), field("point", "x") == 1, field("point", "y").is_valid(), pc.less(5, field("small"))]
+    leaves += [
+        field("flag"),
+        field("point", "x") == 1,
+        field("point", "y").is_valid(),
+        pc.less(pc.scalar(5), field("small")),
+    ]
     leaves += [field("small") > field("id"), field("id") * 2 == 60, field("id").cast(pa.string()) == "30"]
     leaves += [field("double").is_nan(), field("word") == pa.scalar(None, pa.string()), pc.scalar(True)]
     file = vortical.open(path)
@@ -102,9 +106,23 @@ def test_polars_filters_agree_with_polars(small):
     leaves += [test(piece) for piece in PIECES for test in (text.starts_with, text.ends_with)]
     leaves += [text.contains(piece, literal=True) for piece in PIECES] + [text.contains("^a.")]
     leaves += [col("flag"), col("point").struct.field("x") == 1, col("small") > col("id"), col("word").eq_missing("")]
-    leaves += [(col("small") & 1) == 1, col("id").map_batches(lambda ids: ids > 90, pl.Boolean, is_elementwise=True)]
+    leaves += [(col("small") & 1) == 1, col("id").cast(pl.String) == "30"]
     for predicate in with_combinations([leaf for leaf in leaves if answer(theirs, leaf) is not None]):
         assert answer(ours, predicate) == answer(theirs, predicate), predicate
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+@pytest.mark.parametrize("compare", COMPARISONS)
+def test_timestamps_of_another_unit_than_the_literal(unit, compare, out):
+    table = pa.table({"at": pa.array([-1001, -1, 0, 1, 999, 1000, 1001], pa.timestamp(unit))})
+    vortical.write(table, out)
+    for moment in (dt.datetime(1970, 1, 1, microsecond=micros) for micros in (0, 1, 1000)):
+        expression = compare(pc.field("at"), moment)
+        assert vortical.read(out, filter=expression) == table.filter(expression)
+        for literal in moment, pl.lit(moment, pl.Datetime("ms")), pl.lit(moment, pl.Datetime("ns")):
+            predicate = compare(pl.col("at"), literal)
+            theirs = pl.DataFrame(table).lazy().filter(predicate).collect()
+            assert_frame_equal(vortical.scan_polars(out).filter(predicate).collect(), theirs)
 
 
 def test_an_enum_keeps_its_own_order(out):

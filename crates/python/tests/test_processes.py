@@ -12,7 +12,6 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pyarrow as pa
 import pytest
-
 import vortical
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")

@@ -1,5 +1,9 @@
 """Opening, scanning and taking."""
 
+import os
+import pickle
+import subprocess
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -7,7 +11,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-
 import vortical
 
 
@@ -135,3 +138,16 @@ def test_duckdb_queries_an_open_file_as_it_does_parquet(path, parquet):
     for _ in range(2):
         assert duckdb.sql(query.format("file")).fetchall() == duckdb.sql(query.format(f"'{parquet}'")).fetchall()
     assert duckdb.sql("SELECT count(*) FROM file a JOIN file b USING (id)").fetchone() == (30_000,)
+
+
+@pytest.mark.skipif("VORTICAL_S3_BIN" not in os.environ, reason="needs the S3 server that `cargo xtask test` builds")
+def test_an_object_store_is_written_and_read(table):
+    table = table.select(["id", "word"])
+    with subprocess.Popen(os.environ["VORTICAL_S3_BIN"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        options = dict(pair.split("=", 1) for pair in server.stdout.readline().decode().split())
+        vortical.write(table, "s3://data/folder/table.vortex", storage_options=options)
+        assert vortical.read("s3://data/folder/", storage_options=options) == table
+        file = pickle.loads(pickle.dumps(vortical.open("s3://data/folder/table.vortex", storage_options=options)))
+        assert file.take([9, 3]) == table.take([9, 3])
+        with pytest.raises(FileNotFoundError):
+            vortical.open("s3://data/absent.vortex", storage_options=options)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -16,6 +17,8 @@ from ._pushdown import Condition, Junction, Not, Test, comparison, like, superse
 
 _COMPARISONS = {"equal": "=", "not_equal": "<>", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
 _PATTERNS = {"starts_with": "{}%", "ends_with": "%{}", "match_substring": "%{}%"}
+# Few of pyarrow's kernels take views.
+_WITHOUT_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 
 
 @dataclass
@@ -25,7 +28,7 @@ class _Call:
     options: pa.StructScalar | None = None
 
 
-_Node = _Call | list[str] | pa.Array
+_Node: TypeAlias = _Call | list[str] | pa.Array
 """A call, a column's path or a literal."""
 
 
@@ -38,28 +41,34 @@ def scan(
 ) -> pa.RecordBatchReader:
     """Pushes down what it can, and lets pyarrow decide on the rows that are left."""
     # Importing these takes longer than most queries.
-    import pyarrow.compute as pc
-    import pyarrow.dataset as ds
+    from pyarrow import acero, compute
 
-    if not isinstance(expression, pc.Expression):
+    if not isinstance(expression, compute.Expression):
         raise TypeError(f"filter must be SQL text or a pyarrow expression, not a {type(expression).__name__}")
     condition, tested = _analyse(expression)
     result = dataset.scan(columns, None, 0, schema).schema
     if tested is None:
-        tested = list(dict.fromkeys(dataset.schema.names + result.names))
+        tested = list(dict.fromkeys((dataset.schema if schema is None else schema).names + dataset.schema.names))
     inputs = dataset.scan(tested, None, 0, schema).schema
-    ds.Scanner.from_batches([], schema=inputs, filter=expression)  # Reports a mistake in the expression now.
+    inputs = pa.schema(field.with_type(_WITHOUT_VIEWS.get(field.type.id, field.type)) for field in inputs)
+    pa.Table.from_batches([], inputs).filter(expression)  # Reports a mistake in the expression now.
+    candidates = dataset.scan(list(dict.fromkeys(result.names + tested)), superset(condition, inputs), None, schema)
 
-    needed = list(dict.fromkeys(result.names + tested))
-    candidates = dataset.scan(needed, superset(condition, inputs), None, schema)
+    def passing(batch: pa.RecordBatch) -> pa.RecordBatch:
+        columns = batch.select(tested)
+        columns = pa.Table.from_batches([columns if columns.schema == inputs else columns.cast(inputs)])
+        source = acero.Declaration("table_source", acero.TableSourceNodeOptions(columns))
+        project = acero.Declaration("project", acero.ProjectNodeOptions([expression]), [source])
+        mask = project.to_table(use_threads=False).column(0).combine_chunks()
+        batch = batch.select(result.names)
+        return batch if mask.true_count == len(mask) else _native.select_rows(batch, mask)
 
     def batches() -> Iterator[pa.RecordBatch]:
         left = dataset.num_rows if limit is None else limit
         while left and (batch := next(candidates, None)) is not None:
-            passed = pa.Table.from_batches([batch]).filter(expression).select(result.names)
-            passed = passed.slice(0, min(left, passed.num_rows))
-            left -= passed.num_rows
-            yield from passed.to_batches()
+            if rows := min(left, (batch := passing(batch)).num_rows):
+                left -= rows
+                yield batch.slice(0, rows)
 
     return pa.RecordBatchReader.from_batches(result, batches())
 
@@ -111,6 +120,6 @@ def _condition(node: _Node) -> Condition:
             return Test(path, "in", options["value_set"].values)
         case _Call(name, [list(path)], pa.StructScalar() as options) if name in _PATTERNS:
             pattern = options["pattern"].as_py()
-            if pattern.isascii() and not options["ignore_case"].as_py():
-                return like(path, _PATTERNS[name], pattern.decode())
+            if isinstance(pattern, str) and not options["ignore_case"].as_py():
+                return like(path, _PATTERNS[name], pattern)
     return None

@@ -13,9 +13,10 @@ from . import _arrow_filter, _native, _polars
 from ._arguments import Location, StorageOptions, count, location, names, storage
 
 if TYPE_CHECKING:
+    from typing import Self
+
     import polars as pl
     from pyarrow.compute import Expression
-    from typing_extensions import Self
 
 Locations = Location | Iterable[Location]
 Columns = str | Iterable[str] | None

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 _COMPARISONS = {"Eq": "=", "NotEq": "<>", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 _UNITS = {"Milliseconds": "ms", "Microseconds": "us", "Nanoseconds": "ns"}
+_VIEWS = {
+    **dict.fromkeys([pa.string().id, pa.large_string().id], pa.string_view()),
+    **dict.fromkeys([pa.binary().id, pa.large_binary().id], pa.binary_view()),
+}
 _PLAIN_TYPES = {
     **{f"{sign}Int{bits}": f"{sign.lower()}int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)},
     **{"Float32": "float32", "Float64": "float64", "Boolean": "bool", "String": "string", "Date": "date32"},
@@ -30,6 +34,9 @@ def lazy_frame(file: File) -> pl.LazyFrame:
     import polars as pl
     from polars.io.plugins import register_io_source
 
+    # Polars keeps text as views, so decoding to them spares it a conversion.
+    schema = pa.schema(field.with_type(_VIEWS.get(field.type.id, field.type)) for field in file.schema)
+
     def read(
         columns: list[str] | None, predicate: pl.Expr | None, first_rows: int | None, _batch_size: int | None
     ) -> Iterator[pl.DataFrame]:
@@ -38,14 +45,13 @@ def lazy_frame(file: File) -> pl.LazyFrame:
             needed = None if columns is None else list(dict.fromkeys(columns + predicate.meta.root_names()))
             # Polars counts `first_rows` before the predicate.
             pushed = superset(_analyse(predicate), file.schema) if first_rows is None else None
-        # Polars keeps text as views, so decoding to them spares it a conversion.
-        for batch in file._dataset().scan(needed, pushed, first_rows, None, views=True):
+        for batch in file._dataset().scan(needed, pushed, first_rows, schema):
             frame = pl.DataFrame(batch) if batch.num_columns else pl.DataFrame(height=batch.num_rows)
             if predicate is not None:
                 frame = frame.filter(predicate)
             yield frame if columns is None or columns == frame.columns else frame.select(columns)
 
-    return register_io_source(read, schema=pl.DataFrame(pa.Table.from_batches([], file.schema)).schema)
+    return register_io_source(read, schema=pl.DataFrame(pa.Table.from_batches([], schema)).schema)
 
 
 def _analyse(predicate: pl.Expr) -> Condition:

@@ -116,15 +116,18 @@ def _comparable(column: pa.DataType, values: pa.Array) -> bool:
     if pa.types.is_floating(column) and _family(values.type) in ("float", "integer"):
         # We round a value to the column's type, where others widen the column.
         numbers = values.drop_null().to_pylist()
-        return numbers == pa.array(map(float, numbers), pa.float64()).cast(column, safe=False).to_pylist()
-    return _family(column) == _family(values.type)
+        return bool(numbers == pa.array(map(float, numbers), pa.float64()).cast(column, safe=False).to_pylist())
+    if _family(column) != _family(values.type):
+        return False
+    # A library may round a timestamp to the column's unit.
+    return not pa.types.is_timestamp(column) or values.cast(column, safe=False).cast(values.type, safe=False) == values
 
 
 def _family(kind: pa.DataType) -> object:
     """Equal for types that differ only in width or layout; `None` for types that are never pushed down."""
     types = pa.types
     if types.is_timestamp(kind):
-        return "timestamp", kind.unit, kind.tz is None
+        return "timestamp", kind.tz is None
     if types.is_temporal(kind) and not types.is_interval(kind):
         return kind
     families = {
