@@ -4,7 +4,7 @@ use arrow_array::ArrayRef;
 use vortical_dtype::{DType, PType};
 use vortical_error::Result;
 
-use crate::{Bounds, Node};
+use crate::Node;
 
 /// The rows that one entry of a zone map describes.
 pub const ZONE_ROWS: usize = 8192;
@@ -42,13 +42,11 @@ pub struct Compressed {
     pub coded: bool,
     /// The dictionary of the coded chunks before this one, if it is now complete.
     pub closed: Option<Dictionary>,
-    /// Exact statistics for every [`ZONE_ROWS`] rows of the chunk, if the compressor had a cheap way to them.
-    pub bounds: Option<Bounds>,
 }
 
 impl From<Node> for Compressed {
     fn from(node: Node) -> Self {
-        Self { node, coded: false, closed: None, bounds: None }
+        Self { node, coded: false, closed: None }
     }
 }
 

@@ -31,6 +31,10 @@ pub(crate) fn compress(array: &dyn Array, dtype: &DType, plan: &mut Plan, cx: Co
             return Ok(node);
         }
     }
+    // Vortex 0.36 panics when it looks up decimals among which there is a null.
+    if array.null_count() > 0 && cx.edition.first_reader() < 42 {
+        return Ok(uncompressed(array, cx));
+    }
     long_values::compress(array, dtype, plan, cx, |array, _, cx| Ok(uncompressed(array, cx)))
 }
 

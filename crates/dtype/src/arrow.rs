@@ -110,6 +110,10 @@ fn kind_of(data_type: &DataType, edition: Edition) -> Result<Kind> {
         }
         // These readers fail on any time zone. The instants are kept, and the zone only with the Arrow schema.
         Timestamp(unit, Some(_)) if edition.first_reader() < 54 => kind_of(&Timestamp(*unit, None), edition)?,
+        // Other readers know UTC by that name, and not all of them by these.
+        Timestamp(unit, Some(zone)) if matches!(&**zone, "Z" | "+00:00") => {
+            kind_of(&Timestamp(*unit, Some("UTC".into())), edition)?
+        }
         &Decimal32(precision @ ..=9, scale)
         | &Decimal64(precision @ ..=18, scale)
         | &Decimal128(precision @ ..=38, scale)

@@ -168,67 +168,88 @@ fn extremes<T: Copy + Ord>(values: &[T], nulls: Option<&NullBuffer>, key: impl F
     }))
 }
 
-/// The bytes of a value that its [`head`] holds.
-const HEAD_BYTES: usize = 12;
-
-/// A number that orders values by their first bytes and then their length, given bytes that start with the value.
-/// It is odd if there is more to the value.
+/// A number that orders values by their first `KEPT` bytes and then by their length, given eight bytes that start
+/// with the value. Equal heads mean equal values unless the last byte, the length, is above `KEPT`.
 #[inline(always)]
-fn head(bytes: u128, length: usize) -> u128 {
-    const KEEP: [u128; HEAD_BYTES + 2] = {
-        let mut keep = [!(u128::MAX >> (8 * HEAD_BYTES)); HEAD_BYTES + 2];
-        let mut length = 0;
-        while length < HEAD_BYTES {
-            keep[length] = !(u128::MAX >> (8 * length));
-            length += 1;
-        }
-        keep
-    };
-    let length = length.min(HEAD_BYTES + 1);
-    bytes.swap_bytes() & KEEP[length] | (2 * length + usize::from(length > HEAD_BYTES)) as u128
-}
-
-#[inline(always)]
-fn first_bytes(bytes: &[u8]) -> u128 {
-    let padded = || std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
-    u128::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(padded))
+fn head<const KEPT: usize>(bytes: u64, length: usize) -> u64 {
+    bytes.swap_bytes() & !(u64::MAX >> (8 * length.min(KEPT))) | length.min(KEPT + 1) as u64
 }
 
 fn plain_bytes<T: ByteArrayType>(array: &GenericByteArray<T>) -> Option<[Scalar; 2]> {
+    #[cold]
+    fn padded(bytes: &[u8]) -> u64 {
+        bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
     let (offsets, bytes) = (array.value_offsets(), array.value_data());
-    let head =
-        |row: usize| head(first_bytes(&bytes[offsets[row].as_usize()..]), (offsets[row + 1] - offsets[row]).as_usize());
-    byte_extremes(array, head, |row| array.value(row).as_ref())
+    let heads = offsets.iter().zip(&offsets[1..]).map(|(start, end)| {
+        let rest = &bytes[start.as_usize()..];
+        let first = rest.first_chunk().map_or_else(|| padded(rest), |&first| u64::from_le_bytes(first));
+        head::<7>(first, end.as_usize() - start.as_usize())
+    });
+    byte_extremes(&heads.collect::<Vec<_>>(), 7, array.nulls(), |row| array.value(row).as_ref())
 }
 
 fn viewed_bytes<T: ByteViewType>(array: &GenericByteViewArray<T>) -> Option<[Scalar; 2]> {
-    let (views, buffers) = (&array.views()[..], array.data_buffers());
-    let head = |row: usize| {
-        let (view, length) = (views[row], views[row] as u32 as usize);
-        let stored = || first_bytes(&buffers[(view >> 64) as u32 as usize][(view >> 96) as usize..]);
-        head(if length <= HEAD_BYTES { view >> 32 } else { stored() }, length)
-    };
-    byte_extremes(array, head, |row| array.value(row).as_ref())
+    fn heads<const KEPT: usize>(views: &[u128]) -> (Vec<u64>, usize) {
+        let mut heads = vec![0; views.len()];
+        dispatch!(for (slot, &view) in heads.iter_mut().zip(views) {
+            *slot = head::<KEPT>((view >> 32) as u64, view as u32 as usize);
+        });
+        (heads, KEPT)
+    }
+    // The view of a long value holds only its first four bytes.
+    let (heads, kept) =
+        if array.data_buffers().is_empty() { heads::<7>(array.views()) } else { heads::<4>(array.views()) };
+    byte_extremes(&heads, kept, array.nulls(), |row| array.value(row).as_ref())
 }
 
+/// Finds the extreme [heads](head) without a branch, and compares whole values only among the rows that tie.
 fn byte_extremes<'a>(
-    array: &dyn Array,
-    head: impl Fn(usize) -> u128,
+    heads: &[u64],
+    kept: usize,
+    nulls: Option<&NullBuffer>,
     value: impl Fn(usize) -> &'a [u8],
 ) -> Option<[Scalar; 2]> {
-    let value = |row| value(row).get(..KEPT_BYTES).unwrap_or(value(row));
-    let first = (0..array.len()).find(|&row| array.is_valid(row))?;
-    let (mut min, mut max) = ((head(first), value(first)), (head(first), value(first)));
-    let mut visit = |row| {
-        // Only a long value that ties with an extreme, or one that beats it, takes the branch.
-        let head = head(row);
-        if head & !1 < min.0 || head + (head & 1) > max.0 {
-            (min, max) = (min.min((head, value(row))), max.max((head, value(row))));
+    let settle = |extreme: u64, better: Ordering| {
+        let length = usize::from(extreme as u8);
+        if length <= kept {
+            return Scalar::Bytes(extreme.to_be_bytes()[..length].into());
         }
+        let ties = dispatch!(BooleanBuffer::collect_bool(heads.len(), |row| heads[row] == extreme));
+        let ties = nulls.map_or_else(|| ties.clone(), |nulls| &ties & nulls.inner());
+        let values = ties.set_indices().map(&value).map(|value| &value[..value.len().min(KEPT_BYTES)]);
+        let best = values.reduce(|best, value| if value.cmp(best) == better { value } else { best });
+        Scalar::Bytes(best.unwrap_or_default().into())
     };
-    match array.nulls() {
-        Some(nulls) => nulls.valid_slices().flat_map(|(start, end)| start..end).for_each(&mut visit),
-        None => (0..array.len()).for_each(&mut visit),
+    let [min, max] = extremes(heads, nulls, |head| head)?;
+    Some([settle(min, Ordering::Less), settle(max, Ordering::Greater)])
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::{BinaryArray, BinaryViewArray};
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn extremes_of_bytes_are_those_of_a_plain_comparison() {
+        vortical_simd::for_each_level(|| {
+            let random = &mut StdRng::seed_from_u64(1);
+            for _ in 0..500 {
+                let (shared, longest) = (random.random_range(0..10), *[1, 4, 9, 70].choose(random).unwrap());
+                let value = |random: &mut StdRng| -> Vec<u8> {
+                    let bytes = 0..random.random_range(0..shared + longest);
+                    bytes.map(|at| if at < shared { 7 } else { [0, 1, 255][random.random_range(0..3)] }).collect()
+                };
+                let rows: Vec<_> =
+                    (0..random.random_range(0..80)).map(|_| random.random_bool(0.8).then(|| value(random))).collect();
+                let valid = || rows.iter().flatten().map(|value| value[..value.len().min(KEPT_BYTES)].to_vec());
+                let expected = valid().min().zip(valid().max()).map(|both| <[_; 2]>::from(both).map(Scalar::Bytes));
+                let rows = || rows.iter().map(Option::as_deref);
+                assert_eq!(plain_bytes(&rows().collect::<BinaryArray>()), expected);
+                assert_eq!(viewed_bytes(&rows().collect::<BinaryViewArray>()), expected);
+            }
+        });
     }
-    Some([min, max].map(|(_, value)| Scalar::Bytes(value.to_vec())))
 }

@@ -246,7 +246,7 @@ fn timestamps_keep_unit_and_zone_and_compare_as_instants_also_before_1970() {
     let minutes =
         TimestampSecondArray::from_iter_values((-15_000..5000).map(|minute| minute * 60 + 1)).with_timezone("UTC");
     for unit in [TimeUnit::Second, TimeUnit::Millisecond, TimeUnit::Microsecond, TimeUnit::Nanosecond] {
-        for zone in ["UTC", "America/Lima", "+05:30"] {
+        for zone in ["UTC", "+00:00", "America/Lima", "+05:30"] {
             let file = stored(cast(minutes.clone(), &DataType::Timestamp(unit, Some(zone.into()))));
             assert_eq!(count(&file, "c0 < '1970-01-01T00:00:00+01:00'"), 15_000 - 60, "{unit} {zone}");
         }
