@@ -1,7 +1,7 @@
 //! The arguments that reading commands share, and running a scan into a printer.
 
 use vortical::Expr;
-use vortical::{Batches, Dataset, File, Scan};
+use vortical::{Batches, Dataset, Scan};
 use vortical_error::Result;
 
 use crate::output::Output;
@@ -12,21 +12,12 @@ use crate::threads;
 pub struct Files {
     /// Vortex files, directories, globs or URLs
     #[arg(required = true, value_name = "FILE")]
-    files: Vec<String>,
+    pub names: Vec<String>,
 }
 
 impl Files {
     pub fn open(&self) -> Result<Dataset> {
-        Dataset::open(&self.files)
-    }
-
-    /// Each file by itself, so that their schemas need not agree and one fault does not hide the next.
-    pub fn open_each(&self) -> Vec<Result<File>> {
-        let open = |name| {
-            Dataset::open(&[name])
-                .map_or_else(|error| vec![Err(error)], |all| all.files().into_iter().map(Ok).collect())
-        };
-        self.files.iter().flat_map(open).collect()
+        Dataset::open(&self.names)
     }
 }
 

@@ -22,7 +22,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let files = args.files.open_each();
+    let options = vortical::OpenOptions::new();
+    let files = options.open_each(&args.files.names)?;
     let (total, mut faulty) = (files.len(), 0);
     let progress = Progress::new("verifying", total as u64);
     let mut report = String::new();

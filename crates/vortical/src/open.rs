@@ -94,10 +94,23 @@ impl OpenOptions {
         self.reader(name.into(), source, Arc::new(Cache::new(self.cache_size))).await.map(File::new)
     }
 
+    /// Opens the files that [`open_dataset`](Self::open_dataset) would, one at a time, so that their schemas need not
+    /// agree and a damaged one does not hide the rest.
+    pub fn open_each(&self, locations: &[impl AsRef<Path>]) -> Result<impl ExactSizeIterator<Item = Result<File>>> {
+        Ok(self.list(locations)?.into_iter().map(|found| match found.source {
+            Some(source) => vortical_io::block_on(self.open_source(found.path.display().to_string(), source)),
+            None => self.open(found.path),
+        }))
+    }
+
+    fn list(&self, locations: &[impl AsRef<Path>]) -> Result<Vec<listing::Found>> {
+        let list_url = |url: &str| remote::list(url, &self.storage_options, self.initial_read_size);
+        listing::list(&locations.iter().map(AsRef::as_ref).collect::<Vec<_>>(), list_url)
+    }
+
     /// Opens files, directories and glob patterns as one table, in the order given and then by name.
     pub fn open_dataset(&self, locations: &[impl AsRef<Path>]) -> Result<Dataset> {
-        let list_url = |url: &str| remote::list(url, &self.storage_options, self.initial_read_size);
-        let found = listing::list(&locations.iter().map(AsRef::as_ref).collect::<Vec<_>>(), list_url)?;
+        let found = self.list(locations)?;
         let (constants, cache) = (listing::partition_values(&found), Arc::new(Cache::new(self.cache_size)));
         let open = if found.len() > MOST_OPEN_FILES { LocalFile::open_on_demand } else { LocalFile::open };
         let alone = found.len() == 1;

@@ -32,7 +32,7 @@ impl fmt::Display for Kind {
 
 /// The format that a name suggests, looking through `.gz` and `.zst`.
 fn kind_by_name(name: &str) -> Option<Kind> {
-    let name = name.to_ascii_lowercase();
+    let name = name.split('?').next().filter(|_| name.contains("://")).unwrap_or(name).to_ascii_lowercase();
     let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
     clap::ValueEnum::from_str(name.rsplit_once('.')?.1, false).ok()
 }
@@ -64,7 +64,11 @@ impl Inputs {
                 return Err(invalid!("this is {other}, but {} is {kind}", files[0].name).in_file(&file.name));
             }
         }
-        if kind == Kind::Vortex {
+        if let (Kind::Vortex, [file @ Local { spooled: Some(_), .. }]) = (kind, files.as_slice()) {
+            let mut bytes = Vec::new();
+            file.file()?.read_to_end(&mut bytes)?;
+            return Ok(Self::Vortex(vortical::File::from_bytes(bytes)?.into()));
+        } else if kind == Kind::Vortex {
             let paths: Vec<_> = files.iter().map(|file| file.path.to_string_lossy().into_owned()).collect();
             return Ok(Self::Vortex(Dataset::open(&paths)?));
         }
@@ -83,7 +87,7 @@ fn expand(name: &str, given: Option<Kind>) -> Result<Option<Vec<Local>>> {
         return Ok(Some(vec![Local::spool("stdin", io::stdin().lock())?]));
     } else if name.contains("://") {
         let foreign = given.map_or(is_foreign(name), |kind| kind != Kind::Vortex);
-        return foreign.then(|| Ok(vec![Local::spool(name, super::download::open(name)?)?])).transpose();
+        return foreign.then(|| Ok(vec![Local::download(name)?])).transpose();
     }
     let is_pattern = !path.exists() && name.contains(['*', '?', '[']);
     if !is_pattern && !path.is_dir() {
@@ -134,6 +138,12 @@ impl Local {
         Ok(Self { name: name.into(), path: name.into(), size, spooled: Some(file) })
     }
 
+    fn download(url: &str) -> Result<Self> {
+        let mut file = tempfile::tempfile()?;
+        let name = super::download::copy(url, &mut file)?;
+        Ok(Self { path: name.clone().into(), name, size: file.metadata()?.len(), spooled: Some(file) })
+    }
+
     pub fn size(&self) -> u64 {
         self.size
     }
@@ -179,7 +189,7 @@ impl Local {
 }
 
 fn decompress(bytes: impl Read + 'static) -> io::Result<Box<dyn Read>> {
-    let mut bytes = BufReader::with_capacity(32 << 10, bytes);
+    let mut bytes = BufReader::new(bytes);
     Ok(match bytes.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(bytes)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {

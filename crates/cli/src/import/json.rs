@@ -1,18 +1,20 @@
-//! JSON Lines: one pass finds types that hold every value exactly, and Arrow's decoder makes the second.
+//! JSON: one pass finds types that hold every value exactly, and Arrow's decoder makes the second.
 
-use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_cast::parse::string_to_timestamp_nanos;
-use arrow_json::ReaderBuilder;
+use arrow_json::reader::{Decoder, ReaderBuilder};
 use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 use vortical_csv::{Charset, Inference, Input};
 use vortical_error::{Error, Result, invalid};
 
+use super::records::Records;
+
 const BATCH_ROWS: usize = 8192;
+const BATCH_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 30;
 /// Objects whose keys are data would otherwise grow a column per row.
 const MAX_KEYS: usize = 20_000;
@@ -131,35 +133,19 @@ fn fields_of(shapes: &IndexMap<String, Shape>, prefix: &str, notes: &mut Vec<Str
         .collect()
 }
 
+/// The parser's positions count from the start of a value, not of the file, so they are left out.
 fn syntax(error: serde_json::Error) -> Error {
-    let cause = error.to_string();
-    invalid!("not valid JSON at character {}: {}", error.column(), cause.split(" at line ").next().unwrap_or_default())
-}
-
-fn add_line(root: &mut Shape, line: &[u8]) -> Result<()> {
-    let problem = "the text is not UTF-8; name its encoding, as in --charset windows-1252";
-    let line = str::from_utf8(line).map_err(|_| invalid!("{problem}"))?.trim_ascii();
-    match line.as_bytes() {
-        [] => Ok(()),
-        [b'[', ..] => Err(invalid!("this is a JSON array, not one object per line; `jq -c '.[]'` converts it")),
-        [b'{'] => Err(invalid!("the object spans several lines; `jq -c .` puts each on one")),
-        [b'{', ..] => root.add(line, 0).map_err(|error| match line.contains("NaN") || line.contains("Infinity") {
-            true if error.column().is_none() => invalid!("{}; NaN and Infinity need quotes", error.message()),
-            _ => error,
-        }),
-        _ => Err(invalid!("expected a JSON object, found {:?}", &line[..line.floor_char_boundary(40)])),
-    }
+    invalid!("not valid JSON: {}", error.to_string().split(" at line ").next().unwrap_or_default())
 }
 
 /// The schema of all records, with notes on the columns that stay text.
 pub fn infer(inputs: &[Input], charset: Option<Charset>) -> Result<(SchemaRef, Vec<String>)> {
     let mut root = Shape::Null;
     for input in inputs {
-        for (line, number) in BufReader::new(input.open_text(charset)?).split(b'\n').zip(1u64..) {
-            let line = line.map_err(|error| Error::from(error).in_file(input.name()))?;
-            // JSON strings hold no raw CR, so each one ends a line.
-            line.split(|&byte| byte == b'\r').try_for_each(|line| add_line(&mut root, line)).map_err(|error| {
-                let located = invalid!("line {number}: {}", error.message()).in_file(input.name());
+        let mut records = Records::new(input.open_text(charset)?);
+        while let Some(record) = records.next().map_err(|error| error.in_file(input.name()))? {
+            root.add(record, 0).map_err(|error| {
+                let located = invalid!("line {}: {}", records.start_line, error.message()).in_file(input.name());
                 error.column().into_iter().fold(located, Error::in_column)
             })?;
         }
@@ -190,16 +176,32 @@ pub fn read(
     schema: SchemaRef,
 ) -> impl Iterator<Item = Result<RecordBatch>> {
     let decoded = Arc::new(Schema::new(schema.fields().iter().map(with_offsets).collect::<Fields>()));
+    // The decoder reserves room for every field of every row, filled or not.
+    let batch_rows = ((1 << 20) / schema.flattened_fields().len()).clamp(1, BATCH_ROWS);
     let read_input = move |input: &Input| -> Result<_> {
-        let builder = ReaderBuilder::new(decoded.clone()).with_batch_size(BATCH_ROWS).with_coerce_primitive(true);
+        let builder = ReaderBuilder::new(decoded.clone()).with_batch_size(batch_rows).with_coerce_primitive(true);
+        let (mut decoder, mut records) = (builder.build_decoder()?, Records::new(input.open_text(charset)?));
         let schema = schema.clone();
-        Ok(builder.build(BufReader::new(input.open_text(charset)?))?.map(move |batch| {
-            let columns = batch?.into_parts().1.into_iter().zip(schema.fields());
-            let columns = columns.map(|(array, field)| arrow_cast::cast(&array, field.data_type()));
-            Ok(RecordBatch::try_new(schema.clone(), columns.collect::<Result<_, _>>()?)?)
-        }))
+        Ok(std::iter::from_fn(move || next_batch(&mut records, &mut decoder, &schema, batch_rows).transpose()))
     };
     inputs.iter().flat_map(move |input| {
         super::flatten(read_input(input)).map(|batch| batch.map_err(|error| error.in_file(input.name())))
     })
+}
+
+fn next_batch(
+    records: &mut Records,
+    decoder: &mut Decoder,
+    schema: &SchemaRef,
+    rows: usize,
+) -> Result<Option<RecordBatch>> {
+    let mut bytes = 0;
+    while decoder.len() < rows && bytes < BATCH_BYTES {
+        let Some(record) = records.next()? else { break };
+        bytes += decoder.decode(record.as_bytes())?;
+    }
+    let Some(batch) = decoder.flush()? else { return Ok(None) };
+    let columns = batch.columns().iter().zip(schema.fields());
+    let columns = columns.map(|(array, field)| arrow_cast::cast(array, field.data_type()));
+    Ok(Some(RecordBatch::try_new(schema.clone(), columns.collect::<Result<_, _>>()?)?))
 }

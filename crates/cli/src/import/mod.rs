@@ -5,6 +5,7 @@ mod download;
 mod input;
 mod json;
 mod options;
+mod records;
 
 use std::time::Instant;
 
@@ -80,7 +81,11 @@ impl Args {
             progress.restart();
             self.create(schema)
         };
-        vortical_csv::read(&inputs, &self.csv.options()?, start, |writer, batch| writer.write(&batch))
+        vortical_csv::read(&inputs, &self.csv.options()?, start, |writer, batch| {
+            // A little compressed input can hold many batches, so reading alone would notice Ctrl-C late.
+            progress.advance(0)?;
+            writer.write(&batch)
+        })
     }
 
     fn recompress(&self, dataset: &Dataset) -> Result<Written> {

@@ -36,7 +36,8 @@ impl Encoding {
                 in_pieces = true;
                 pieces.iter().rev().max_by_key(|piece| piece.bytes)
             } else {
-                names.push(node.name.as_str());
+                // An extension array only wraps its storage.
+                names.extend((node.name != "ext").then_some(node.name.as_str()));
                 let own = node.bytes - node.children.iter().map(|child| child.bytes).sum::<u64>();
                 node.children.iter().rev().max_by_key(|child| child.bytes).filter(|child| child.bytes >= own)
             };

@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let mut reports = Vec::new();
-    for file in args.files.open_each() {
+    for file in vortical::OpenOptions::new().open_each(&args.files.names)? {
         let file = file?;
         let inspect = || {
             let only = args.column.as_ref().map(|name| match ColumnPath::resolve(name, &file.schema())?.0[..] {

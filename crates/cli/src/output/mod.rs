@@ -156,7 +156,7 @@ pub struct Destination {
 
 impl Destination {
     pub fn create(location: &str) -> Result<Self> {
-        Ok(Self { sink: Box::new(vortical::io::AtomicFile::create(location)?), bytes: 0 })
+        Ok(Self { sink: vortical::WriteOptions::new().sink(location)?.1, bytes: 0 })
     }
 
     /// Returns the size.

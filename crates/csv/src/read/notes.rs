@@ -63,6 +63,13 @@ pub(super) fn ambiguity(evidence: &Evidence) -> &'static str {
 
 /// Whether a row starts like the sum that spreadsheets put under a table.
 pub(super) fn looks_like_total(row: &[u8]) -> bool {
-    let word = row.split(|byte| !byte.is_ascii_alphanumeric()).find(|word| !word.is_empty()).unwrap_or_default();
-    ["total", "totals", "sum", "grand"].iter().any(|total| word.eq_ignore_ascii_case(total.as_bytes()))
+    let mut words = row.split(|byte| !byte.is_ascii_alphanumeric()).map(<[u8]>::to_ascii_lowercase);
+    words.find(|word| !word.is_empty() && word != b"grand").is_some_and(|word| matches!(&word[..], b"total" | b"sum"))
+}
+
+/// Whether a column is named like a date, and a value is a day from 1970 to 2079 as spreadsheets count them.
+pub(super) fn looks_like_serial_date(name: &str, text: &[u8]) -> bool {
+    let name = name.to_ascii_lowercase();
+    let named = name.starts_with("date") || name.ends_with("date") || matches!(name.as_str(), "day" | "timestamp");
+    named && any_number(text).and_then(|number| number.rounded()).is_some_and(|day| (25_569.0..65_536.0).contains(&day))
 }

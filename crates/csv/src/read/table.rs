@@ -10,7 +10,7 @@ use super::blocks::Block;
 use super::convert::{ColumnPlan, Plan, Witness};
 use super::head::Head;
 use super::infer::{Convention, Evidence, Format, is_missing};
-use super::notes::{ambiguity, excerpt, looks_typed, spoiler_cause};
+use super::notes::{ambiguity, excerpt, looks_like_serial_date, looks_typed, spoiler_cause};
 use super::options::ReadOptions;
 
 pub(super) struct Table<'a> {
@@ -27,6 +27,8 @@ struct Column {
     evidence: Evidence,
     /// How many more of the sampled values look typed than do not.
     typed_lead: isize,
+    /// Every sampled value could be a spreadsheet's number for a date.
+    serial_dates: bool,
     /// Where the value is that best explains the evidence: the one that left only text, or else the first doubtful.
     example: Option<Example>,
 }
@@ -54,8 +56,14 @@ impl<'a> Table<'a> {
     /// The columns of the first input, with the evidence of its first rows.
     pub fn new(head: &Head, input: &str, options: &'a ReadOptions) -> Result<Self> {
         let evidence = Evidence::new(options);
-        let column =
-            |name: &String| Column { name: name.clone(), forced: None, evidence, typed_lead: 0, example: None };
+        let column = |name: &String| Column {
+            name: name.clone(),
+            forced: None,
+            evidence,
+            typed_lead: 0,
+            serial_dates: true,
+            example: None,
+        };
         let mut columns: Vec<_> = head.names.iter().map(column).collect();
         for (name, data_type) in &options.types {
             let column = columns.iter_mut().find(|column| column.name == *name).ok_or_else(|| {
@@ -67,10 +75,12 @@ impl<'a> Table<'a> {
             for (column, text) in columns.iter_mut().zip(cells).filter(|(_, text)| !text.is_empty()) {
                 column.add(text, input, || *line);
                 if !is_missing(text) {
+                    column.serial_dates = column.serial_dates && looks_like_serial_date(&column.name, text);
                     column.typed_lead += if !column.evidence.is_text() || looks_typed(text) { 1 } else { -1 };
                 }
             }
         }
+        columns.iter_mut().for_each(|column| column.serial_dates &= column.evidence.valued);
         let named = columns.len() - head.unnamed_tail;
         Ok(Self { options, columns, delimiter: head.dialect.delimiter, named })
     }
@@ -153,6 +163,9 @@ impl<'a> Table<'a> {
     pub fn notes(&self) -> impl Iterator<Item = String> {
         self.columns.iter().zip(self.formats()).filter_map(|(column, format)| {
             let Column { name, evidence, typed_lead, .. } = column;
+            if column.serial_dates && format.data_type.is_numeric() && !format.forced {
+                return Some(format!("column {name:?} holds numbers that may be a spreadsheet's serial dates; if so, save it with a date format"));
+            }
             let Example { input, line, text } = column.example.as_ref().filter(|_| !format.forced)?;
             let (verdict, cause) = match format.data_type {
                 DataType::Utf8 if !evidence.is_text() => ("stays text", ambiguity(evidence)),

@@ -46,6 +46,7 @@ fn rows_around_the_table_are_skipped_with_a_note() {
     assert_eq!(table.csv(), CLEAN);
     table.assert_note("skipped 2 empty rows");
     load(format!("{CLEAN}Total,,1227.75\n")).assert_note("looks like a total");
+    load("order_date\n45306\n").assert_note("serial dates");
     load("1,2\n3,4\n").assert_note("--no-header");
 }
 
