@@ -9,7 +9,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use bytemuck::Pod;
 use vortical_buffer::{Mask, PoolVec, charge};
-use vortical_dtype::{DType, Kind};
+use vortical_dtype::DType;
 use vortical_error::{Result, corrupt, ensure};
 use vortical_simd::dispatch;
 
@@ -298,12 +298,7 @@ impl Array {
 
     /// One field of a struct array, null where the struct is.
     pub fn field(&self, index: usize) -> Result<Self> {
-        let field = match &self.dtype.storage().kind {
-            Kind::Struct(fields) => fields.get(index),
-            _ => None,
-        };
-        let dtype = &field.ok_or_else(|| corrupt!("{} has no field {index}", self.dtype))?.dtype;
-        let dtype = dtype.with_nullable(dtype.nullable || self.dtype.nullable);
+        let dtype = self.dtype.field(index).ok_or_else(|| corrupt!("{} has no field {index}", self.dtype))?;
         Ok(match self.decoder.field(index)? {
             Some(field) => field.with_dtype(dtype),
             None => plain::structs::project(self.clone(), index, dtype),

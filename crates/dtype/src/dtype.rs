@@ -125,6 +125,16 @@ impl DType {
         }
     }
 
+    /// The type of one field of a struct or one [part](Self::variant_parts) of a variant. It is null where its
+    /// parent is.
+    pub fn field(&self, index: usize) -> Option<Self> {
+        if self.storage().kind == Kind::Variant {
+            return Self::variant_parts(self.nullable).field(index);
+        }
+        let field = &self.storage().fields()?.get(index)?.dtype;
+        Some(field.with_nullable(field.nullable || self.nullable))
+    }
+
     /// The bytes, at least one, that even a null row takes in the [default Arrow type](Self::to_arrow).
     pub fn row_bytes(&self) -> u64 {
         let bytes = match &self.kind {

@@ -238,10 +238,5 @@ impl Walk<'_> {
 
 /// The type of a nested field, which is null where a struct around it is.
 fn field_dtype(dtype: &DType, path: &[usize]) -> DType {
-    path.iter().fold(dtype.clone(), |parent, &index| {
-        match parent.storage().fields().and_then(|fields| fields.get(index)) {
-            Some(field) => field.dtype.with_nullable(field.dtype.nullable || parent.nullable),
-            None => parent,
-        }
-    })
+    path.iter().fold(dtype.clone(), |parent, &index| parent.field(index).unwrap_or(parent))
 }
