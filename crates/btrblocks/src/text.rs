@@ -32,8 +32,14 @@ const ZSTD_FRAME_BYTES: usize = 512 << 10;
 #[derive(Clone, Default)]
 pub(crate) struct TextPlan {
     tokens: Option<Trained>,
-    /// If zstd was smallest: the bytes that the runner-up took for each byte of text.
-    zstd_beat: Option<f64>,
+    contest: Option<Contest>,
+}
+
+/// How zstd last compared with the other schemes, and the bytes that the loser took for each byte of text.
+#[derive(Clone, Copy)]
+enum Contest {
+    ZstdWon(f64),
+    ZstdLost(f64),
 }
 
 #[derive(Clone)]
@@ -62,16 +68,30 @@ pub(crate) fn compress(array: &dyn Array, plan: &mut TextPlan, cx: Context) -> R
     if !cx.allows(Scheme::Zstd) || size < MIN_ZSTD_TEXT || nulls.is_some() && cx.edition.first_reader() < 54 {
         return Ok(without_zstd(&text, validity, plan, cx));
     }
+    let ratio = |node: &Node| price::of(node) as f64 / size as f64;
+    // The last winner is tried first, and stands if it still beats what the loser made of the earlier text.
+    let mut other = None;
+    if let Some(Contest::ZstdLost(bar)) = plan.contest {
+        let node = without_zstd(&text, validity.clone(), plan, cx);
+        if ratio(&node) < bar {
+            return Ok(node);
+        }
+        other = Some(node);
+    }
     let valid = strings.iter().enumerate().filter(|(row, _)| nulls.is_none_or(|nulls| nulls.is_valid(*row)));
     let encoder = vortical_zstd::Encoder::new(ZSTD_LEVEL, ZSTD_FRAME_BYTES)?;
     let zstd = encoder.strings(valid.map(|(_, value)| value), validity.clone())?;
-    let zstd_price = price::of(&zstd) + price::entropy_toll(price::of(&zstd));
-    if plan.zstd_beat.is_some_and(|ratio| (zstd_price as f64) < ratio * size as f64) {
+    let zstd_ratio = ratio(&zstd) + price::entropy_toll(price::of(&zstd)) as f64 / size as f64;
+    if matches!(plan.contest, Some(Contest::ZstdWon(bar)) if zstd_ratio < bar) {
         return Ok(zstd);
     }
-    let other = without_zstd(&text, validity, plan, cx);
-    plan.zstd_beat = (zstd_price < price::of(&other)).then(|| price::of(&other) as f64 / size as f64);
-    Ok(if plan.zstd_beat.is_some() { zstd } else { other })
+    let other = other.unwrap_or_else(|| without_zstd(&text, validity, plan, cx));
+    let (contest, winner) = match zstd_ratio < ratio(&other) {
+        true => (Contest::ZstdWon(ratio(&other)), zstd),
+        false => (Contest::ZstdLost(zstd_ratio), other),
+    };
+    plan.contest = Some(contest);
+    Ok(winner)
 }
 
 fn without_zstd(text: &StringsBuf, validity: Option<Node>, plan: &mut TextPlan, cx: Context) -> Node {
@@ -85,6 +105,7 @@ fn without_zstd(text: &StringsBuf, validity: Option<Node>, plan: &mut TextPlan, 
 impl TextPlan {
     pub fn begin_group(&mut self) {
         self.tokens.iter_mut().for_each(|trained| trained.age += 1);
+        self.contest = self.contest.filter(|contest| matches!(contest, Contest::ZstdWon(_)));
     }
 
     /// The table to encode `strings` with, unless none pays.

@@ -2,7 +2,7 @@
 //!
 //! Nothing here compares codes with those of an encoded constant, which is wrong unless the writer's parse was greedy.
 
-use vortical_buffer::Mask;
+use vortical_buffer::{Mask, PoolVec};
 use vortical_error::{Result, ensure};
 
 use super::{Codes, Token, TokenRows};
@@ -24,7 +24,7 @@ impl<C: Codes> TokenRows<C> {
             self.lengths.retain(start, &Test::Keys(RangeSet::from_inclusive(lengths)), mask)?;
         }
         let mut undecided = match test {
-            _ if mask.count() < MIN_ROWS_FOR_TOKENS => mask.clone(),
+            _ if mask.count() < MIN_ROWS_FOR_TOKENS.max(mask.len() / DENSE) => mask.clone(),
             Test::Bytes(set) => self.retain_first_tokens(start, set, mask)?,
             Test::Like(like) if !like.is_negated() && !like.prefix().is_empty() => {
                 self.retain_first_tokens(start, &like.prefixed(), mask)?;
@@ -42,23 +42,30 @@ impl<C: Codes> TokenRows<C> {
 
     /// Clears the rows whose first token puts them outside `set`, and returns those that it does not decide.
     fn retain_first_tokens(&self, start: usize, set: &RangeSet<Vec<u8>>, mask: &mut Mask) -> Result<Mask> {
-        let (rows, span) = (mask.positions(0), mask.span());
-        let offsets = self.offsets.integers::<u64>(Rows::Range(start + span.start, start + span.end + 1))?;
+        let offsets = self.offsets.integers::<u64>(Rows::Range(start, start + mask.len() + 1))?;
+        let (mut positions, mut count) = (PoolVec::<usize>::new(mask.count())?, 0);
         // An empty row has no token, and stays undecided.
-        let (mut with_token, mut positions, mut count) = (vec![0; rows.len()], vec![0; rows.len()], 0);
-        for row in rows {
-            let (first, end) = (offsets[row - span.start], offsets[row - span.start + 1]);
-            (with_token[count], positions[count]) = (row, first as usize);
-            count += usize::from(first < end);
-        }
+        let mut decided = mask.clone();
+        decided.retain(|row| {
+            let has_token = offsets[row] < offsets[row + 1];
+            positions[count] = offsets[row] as usize;
+            count += usize::from(has_token);
+            has_token
+        });
         ensure!(positions[..count].is_sorted_by(|a, b| a < b), "string offsets do not ascend");
 
         let verdicts: Vec<_> = self.codes.tokens()?.into_iter().map(|token| verdict(set, token)).collect();
-        let (mut decided, mut failing) = (Mask::new(mask.len(), false), Mask::new(mask.len(), false));
-        for (&row, &code) in with_token.iter().zip(self.codes.at(&positions[..count])?.iter()) {
-            let verdict = verdicts.get(usize::from(code)).copied().flatten();
-            decided.words_mut()[row / 64] |= u64::from(verdict.is_some()) << (row % 64);
-            failing.words_mut()[row / 64] |= u64::from(verdict == Some(false)) << (row % 64);
+        let (codes, mut failing) = (self.codes.at(&positions[..count])?, decided.clone());
+        let mut codes = codes.iter();
+        for (decided, failing) in decided.words_mut().iter_mut().zip(failing.words_mut()) {
+            let (mut rest, mut open, mut failed) = (*decided, 0, 0);
+            for &code in codes.by_ref().take(rest.count_ones() as usize) {
+                let verdict = verdicts.get(usize::from(code)).copied().flatten();
+                open |= u64::from(verdict.is_none()) << rest.trailing_zeros();
+                failed |= u64::from(verdict == Some(false)) << rest.trailing_zeros();
+                rest &= rest - 1;
+            }
+            (*decided, *failing) = (*decided & !open, failed);
         }
         mask.subtract(&failing);
         let mut undecided = mask.clone();

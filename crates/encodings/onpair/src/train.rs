@@ -38,9 +38,10 @@ struct Candidate {
 
 /// Finds a good dictionary for `strings`.
 pub(crate) fn train(strings: Strings, effort: Effort) -> Parser {
+    let text_size = strings.text().len();
     // A sample's size in codes for each token, its limit in bytes, and the rounds that do not enlarge the dictionary.
     let (sampled_codes, sample_limit, refining_rounds) = match effort {
-        Effort::Quick => (8.0, (strings.text().len() / 8).max(16 << 10), 2),
+        Effort::Quick => (8.0, (text_size / 8).max(16 << 10), if text_size < 1 << 20 { 2 } else { 3 }),
         Effort::Thorough => (16.0, usize::MAX, 5),
     };
     let mut parser = Parser::new(std::iter::empty(), BYTES);
@@ -55,7 +56,7 @@ pub(crate) fn train(strings: Strings, effort: Effort) -> Parser {
         }
         let parsed = Parsed::new(sample, &parser);
         bytes_per_code = sample.text().len() as f32 / parsed.codes.len() as f32;
-        let scale = strings.text().len() as f32 / sample.text().len() as f32;
+        let scale = text_size as f32 / sample.text().len() as f32;
         let candidates = rank(&parser.tokens, &parsed, scale, code_bits.max(9));
 
         let second_half = candidates.iter().skip((1 << code_bits) - BYTES).take(1 << code_bits);
