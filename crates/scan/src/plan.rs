@@ -140,7 +140,7 @@ fn schemas(table: &SchemaRef, query: &Query) -> (SchemaRef, SchemaRef) {
 }
 
 fn project(names: &[String], logical: &Schema) -> Result<(Vec<ColumnPath>, SchemaRef)> {
-    let index = (names.len() > 8).then(|| positions(logical.fields())).unwrap_or_default();
+    let index = if names.len() > 8 { positions(logical.fields()) } else { Default::default() };
     let column = |name: &String| {
         let path = index
             .get(name.as_str())

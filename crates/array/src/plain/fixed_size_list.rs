@@ -57,15 +57,15 @@ impl Decoder for FixedSizeList {
 
     fn build(&self, rows: Rows, target: &DataType) -> Result<Option<ArrayRef>> {
         let nulls = self.nulls(rows)?;
-        Ok(Some(match value_type(target) {
-            &DataType::FixedSizeList(ref item, size) if size as usize == self.size => {
+        Ok(Some(match *value_type(target) {
+            DataType::FixedSizeList(ref item, size) if size as usize == self.size => {
                 let elements = self.elements(rows, item.data_type())?;
                 Arc::new(
                     FixedSizeListArray::try_new_with_length(item.clone(), size, elements, nulls, rows.len())
                         .map_err(malformed)?,
                 )
             }
-            &DataType::FixedSizeBinary(size) if size as usize == self.size => {
+            DataType::FixedSizeBinary(size) if size as usize == self.size => {
                 let bytes = self.elements(rows, &DataType::UInt8)?.to_data().buffers()[0].clone();
                 Arc::new(FixedSizeBinaryArray::try_new_with_len(size, bytes, nulls, rows.len()).map_err(malformed)?)
             }

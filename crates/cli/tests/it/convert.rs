@@ -147,3 +147,34 @@ fn write_options_reach_the_writer() {
     assert!(import("--compact-column dep_time --no-global-dict").0.len() < default.len());
     assert!(import("--candidates distance=bitpacked").1.contains("  bitpacked"));
 }
+
+#[test]
+fn parquet_decimals_of_all_four_physical_types_keep_their_value() {
+    use parquet::data_type::{self as physical, ByteArray};
+    use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+
+    fn put<T: physical::DataType>(group: &mut SerializedRowGroupWriter<File>, value: T::T) {
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<T>().write_batch(&[value], None, None).unwrap();
+        column.close().unwrap();
+    }
+    let schema = "message m { required int32 a (DECIMAL(9,2)); required int64 b (DECIMAL(18,3));
+        required fixed_len_byte_array(9) c (DECIMAL(20,1)); required binary d (DECIMAL(30,4)); }";
+    let (sandbox, schema) = (Sandbox::new(), parquet::schema::parser::parse_message_type(schema).unwrap());
+    let file = File::create(sandbox.path("in.parquet")).unwrap();
+    let mut writer = SerializedFileWriter::new(file, Arc::new(schema), Arc::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let bytes = |count: usize| ByteArray::from(&(-12345i128).to_be_bytes()[16 - count..]);
+    put::<physical::Int32Type>(&mut group, -12345);
+    put::<physical::Int64Type>(&mut group, -12345);
+    put::<physical::FixedLenByteArrayType>(&mut group, bytes(9).into());
+    put::<physical::ByteArrayType>(&mut group, bytes(2));
+    group.close().unwrap();
+    writer.close().unwrap();
+
+    sandbox.stdout("import in.parquet t.vortex");
+    assert_eq!(sandbox.stdout("select t.vortex"), "a,b,c,d\n-123.45,-12.345,-1234.5,-1.2345\n");
+    let schema = vortical::File::open(sandbox.path("t.vortex")).unwrap().schema();
+    let types: Vec<_> = schema.fields().iter().map(|field| field.data_type().clone()).collect();
+    assert_eq!(types, [(9, 2), (18, 3), (20, 1), (30, 4)].map(|(digits, scale)| DataType::Decimal128(digits, scale)));
+}
