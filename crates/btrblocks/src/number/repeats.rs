@@ -124,7 +124,7 @@ pub(super) fn dictionary<T: Word>(numbers: Numbers<T>, bar: usize, cx: Context) 
     let rows = numbers.values.len();
     let limit = if cx.allows(Scheme::Pco) { rows / 2 } else { (rows / 2).min(2 << (bar * 8 / rows).min(24)) };
     let mut table = WordTable::with_capacity(limit.min(256));
-    let Some(mut codes) = table.encode(numbers.values, numbers.nulls, limit) else { return None };
+    let mut codes = table.encode(numbers.values, numbers.nulls, limit)?;
     if let Some(order) = dictionary::frequency_order(&codes, table.len()) {
         dictionary::renumber(&mut codes, &order);
         table.reorder(&order);

@@ -30,7 +30,9 @@ fn the_summary_accounts_for_the_file() {
     let sandbox = sandbox();
     let text = sandbox.stdout("inspect t.vortex");
     let line = |start: &str| text.lines().find(|line| line.starts_with(start)).unwrap();
-    assert!(text.starts_with("t.vortex: 150,000 rows, 4 columns, ") && line("layout: ").starts_with("layout: struct > "));
+    assert!(
+        text.starts_with("t.vortex: 150,000 rows, 4 columns, ") && line("layout: ").starts_with("layout: struct > ")
+    );
     assert!(line("time").contains("sequence") && line("zero").contains("constant"), "{text}");
 
     let report: Value = serde_json::from_str(&sandbox.stdout("inspect t.vortex --json")).unwrap();
