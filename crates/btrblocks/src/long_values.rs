@@ -20,8 +20,10 @@ pub(crate) fn compress(array: &dyn Array, dtype: &DType, plan: &mut Plan, cx: Co
         return Ok(node);
     }
     let valid = array.len() - array.null_count();
+    // Vortex 0.36 reads sparse arrays only of numbers and booleans.
+    let may_be_sparse = cx.allows(Scheme::Sparse) && cx.edition.first_reader() >= 42;
     match array.nulls() {
-        Some(nulls) if valid > 0 && valid * 4 + 4 * NODE < array.len() && cx.allows(Scheme::Sparse) => {
+        Some(nulls) if valid > 0 && valid * 4 + 4 * NODE < array.len() && may_be_sparse => {
             let rows = UInt32Array::from_iter_values(nulls.inner().set_indices_u32());
             let values = direct(&arrow_select::take::take(array, &rows, None)?, plan, cx.child())?;
             let patches = patches::Encoded::new(valid, integer::positions(rows.values(), cx.child()), values);

@@ -22,6 +22,10 @@ pub(crate) fn split_if_smaller(whole: Node, array: &dyn Array, unit: TimeUnit, p
     let ticks = values_of::<u64>(array);
     let ticks = Numbers::new(&ticks, PType::I64, array.nulls()).filled();
     let Some(parts) = vortical_datetime_parts::split(bytemuck::cast_slice(&ticks), unit) else { return whole };
+    // The oldest readers take the seconds as unsigned, so they fail on times before 1970.
+    if cx.edition.first_reader() < 54 && parts.seconds.iter().chain(&parts.subseconds).any(|&part| part < 0) {
+        return whole;
+    }
     let child = |part: &[i32], nulls| {
         integer::narrowed(Numbers::<u32>::new(bytemuck::cast_slice(part), PType::I32, nulls), cx.child())
     };

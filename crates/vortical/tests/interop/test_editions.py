@@ -1,6 +1,7 @@
 """A file of an edition opens in the first reader of that edition, and in today's."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,7 +39,8 @@ def folder(request, tmp_path_factory):
             try:
                 write(table, path, "--edition", request.param, *options)
             except Refused as error:
-                path.with_suffix(".error").write_text(str(error))
+                # Only the oldest edition has types that no form serves.
+                assert re.search('column ".*": edition core2025.05.0 cannot store', str(error))
     command = [sys.executable, Path(__file__).with_name("old_reader.py"), *folder.glob("*.vortex")]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": str(install(FIRST_READERS[request.param]))}, check=True)
     return folder
@@ -49,6 +51,8 @@ def test_first_and_newest_reader(folder, name):
     table = TABLES[name]()
     for preset in PRESETS:
         path = folder / f"{name}-{preset}.vortex"
+        if not path.exists():
+            pytest.skip("the edition refuses a column by name")
         if path.with_suffix(".error").exists():
             pytest.fail(path.with_suffix(".error").read_text())
         assert_same_values(load(path.with_suffix(".arrow")), table)

@@ -104,10 +104,11 @@ def test_duckdb(table, written, database):
         assert_rows(query("row_number", f"{name} IS NULL"), keys.is_null(), name, "IS NULL")
         # DuckDB orders floats its own way, and Python has no nanoseconds.
         if not pa.types.is_floating(table[name].type) and getattr(table[name].type, "unit", "") != "ns":
+            stored = keys if pa.types.is_duration(table[name].type) else table[name]
             for row in samples:
                 for symbol, (_, plain) in COMPARISONS.items():
-                    found = query("row_number", f"{name} {symbol} ?", table[name][row].as_py())
-                    assert_rows(found, plain(keys, keys[row]), name, symbol, table[name][row])
+                    found = query("row_number", f"{name} {symbol} ?", stored[row].as_py())
+                    assert_rows(found, plain(keys, keys[row]), name, symbol, stored[row])
 
 
 def test_generated_tables_use_every_encoding(tmp_path):
