@@ -42,11 +42,14 @@ pub struct Compressed {
     pub coded: bool,
     /// The dictionary of the coded chunks before this one, if it is now complete.
     pub closed: Option<Dictionary>,
+    /// For each row, a number that only equal values share, if the compressor has found such numbers anyway. They
+    /// spare the writer comparing every string for its statistics.
+    pub classes: Option<Vec<u16>>,
 }
 
 impl From<Node> for Compressed {
     fn from(node: Node) -> Self {
-        Self { node, coded: false, closed: None }
+        Self { node, coded: false, closed: None, classes: None }
     }
 }
 

@@ -30,17 +30,19 @@ impl Column {
 
     /// The codes of the leading chunks that are better off in the shared dictionary. If judging that takes the first
     /// chunk compressed by itself, it is left in `alone`.
-    fn code(&mut self, chunks: &[ArrayRef], alone: &mut Option<Node>) -> Result<Vec<Node>> {
+    fn code(&mut self, chunks: &[ArrayRef], alone: &mut Option<Node>) -> Result<Vec<Compressed>> {
         let Self { dtype, cx, plan, dictionary: Some(dictionary) } = self else { return Ok(Vec::new()) };
         let (known, rows) = (dictionary.len(), chunks[0].len());
         let mut compress_alone = || cascade::compress(&chunks[0], dtype, plan, *cx);
         if known == 0 {
             let price = price::of(alone.insert(compress_alone()?));
+            // The estimate is for packed codes.
+            let price = if cx.allows(Scheme::Pco) { price + price / 4 } else { price };
             if !dictionary.is_promising(&chunks[0], chunks.len(), price)? {
                 return Ok(Vec::new());
             }
         }
-        let codes = dictionary.extend(chunks);
+        let codes = dictionary.extend(chunks, *cx);
         let Some((first_codes, others)) = codes.split_first() else { return Ok(Vec::new()) };
         let mut codes_plan = NumberPlan::default();
         let first = SharedDictionary::compress_codes(first_codes, &mut codes_plan, *cx);
@@ -51,7 +53,7 @@ impl Column {
                 None => alone.insert(compress_alone()?),
             };
             let used = dictionary::count(first_codes.iter().copied(), dictionary.len());
-            if !is_cheaper(&first, added, used.iter().filter(|&&count| count > 0).count(), rows, alone) {
+            if !is_cheaper(&first.node, added, used.iter().filter(|&&count| count > 0).count(), rows, alone) {
                 dictionary.truncate(known);
                 return Ok(Vec::new());
             }
@@ -82,10 +84,9 @@ impl ColumnCompressor for Column {
         }
         self.plan.reopen();
         let mut alone = None;
-        let coded = self.code(chunks, &mut alone)?;
-        let rest = chunks[coded.len()..].split_first();
-        let alone = alone.filter(|_| coded.is_empty());
-        let mut all: Vec<_> = coded.into_iter().map(|node| Compressed { coded: true, ..node.into() }).collect();
+        let mut all = self.code(chunks, &mut alone)?;
+        let rest = chunks[all.len()..].split_first();
+        let alone = alone.filter(|_| all.is_empty());
         if let Some((first, others)) = rest {
             let first = alone.map_or_else(|| cascade::compress(first, &self.dtype, &mut self.plan, self.cx), Ok)?;
             all.push(Compressed { closed: self.finish()?, ..first.into() });

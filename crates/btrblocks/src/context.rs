@@ -119,10 +119,6 @@ impl Schemes {
         self.0 >> scheme as u32 & 1 == 1
     }
 
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
     pub fn insert(&mut self, scheme: Scheme) {
         self.0 |= 1 << scheme as u32;
     }

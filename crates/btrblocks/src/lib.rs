@@ -82,7 +82,8 @@ impl BtrBlocks {
     /// Limits how many schemes are stacked; 0 is no compression. Bit-packing counts as one level together with its
     /// frame of reference, patches and pieces.
     pub fn cascade_depth(mut self, depth: usize) -> Self {
-        self.depth = depth;
+        // Nothing gains from more, and trials multiply with each level.
+        self.depth = depth.min(6);
         self
     }
 

@@ -70,7 +70,7 @@ fn without_repeats(
         }
     };
     if saving > 2 * NODE {
-        if let Some(order) = dictionary::frequency_order(&codes, table.len()) {
+        if let Some(order) = dictionary::frequency_order(std::slice::from_ref(&codes), table.len(), cx.child()) {
             dictionary::renumber(&mut codes, &order);
             table.reorder(&order);
         }

@@ -14,7 +14,10 @@ pub(crate) const BLOCK: usize = 1024;
 pub(crate) const NODE: usize = 44;
 
 /// The toll for each further piece of an array. Readers pay a fixed time per node, and some pay a lot.
-pub(crate) const PIECE_TOLL: usize = 300;
+pub(crate) const PIECE_TOLL: usize = 160;
+
+/// The toll for any node.
+const NODE_TOLL: usize = 12;
 
 /// The bytes that a tree takes in a file.
 pub(crate) fn size(node: &Node) -> usize {
@@ -22,13 +25,13 @@ pub(crate) fn size(node: &Node) -> usize {
     NODE - 8 + node.metadata.len() + buffers + node.children.iter().map(size).sum::<usize>()
 }
 
-/// The size of a tree, plus the tolls for its pieces.
+/// The size of a tree, plus the tolls for its nodes and pieces.
 pub(crate) fn of(node: &Node) -> usize {
-    fn pieces(node: &Node) -> usize {
-        let own = if *node.id == *Scheme::Chunked.id() { node.children.len() - 1 } else { 0 };
-        own + node.children.iter().map(pieces).sum::<usize>()
+    fn tolls(node: &Node) -> usize {
+        let pieces = if node.id == Scheme::Chunked.id() { node.children.len() - 1 } else { 0 };
+        pieces * PIECE_TOLL + node.children.iter().map(|child| NODE_TOLL + tolls(child)).sum::<usize>()
     }
-    size(node) + pieces(node) * PIECE_TOLL
+    size(node) + tolls(node)
 }
 
 /// The bits that hold every number up to `max`.
@@ -71,7 +74,7 @@ pub(crate) fn step_toll(steps: usize) -> usize {
 
 /// The toll for entropy decoding, which is several times slower than anything else.
 pub(crate) fn entropy_toll(size: usize) -> usize {
-    size / 100
+    size / 200
 }
 
 /// A guess at what `count` values of `bytes` bytes add to an array of `total` bytes of text or decimals.

@@ -79,7 +79,13 @@ pub(crate) fn compress(array: &dyn Array, plan: &mut TextPlan, cx: Context) -> R
         other = Some(node);
     }
     let valid = strings.iter().enumerate().filter(|(row, _)| nulls.is_none_or(|nulls| nulls.is_valid(*row)));
-    let encoder = vortical_zstd::Encoder::new(ZSTD_LEVEL, ZSTD_FRAME_BYTES)?;
+    // Long values are read a few at a time anyway, and have more to gain from a wider and deeper search.
+    let (level, frame) = if size / strings.len() > 512 {
+        (ZSTD_LEVEL + 2, 8 * ZSTD_FRAME_BYTES)
+    } else {
+        (ZSTD_LEVEL, ZSTD_FRAME_BYTES)
+    };
+    let encoder = vortical_zstd::Encoder::new(level, frame)?;
     let zstd = encoder.strings(valid.map(|(_, value)| value), validity.clone())?;
     let zstd_ratio = ratio(&zstd) + price::entropy_toll(price::of(&zstd)) as f64 / size as f64;
     if matches!(plan.contest, Some(Contest::ZstdWon(bar)) if zstd_ratio < bar) {

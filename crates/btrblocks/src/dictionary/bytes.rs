@@ -196,7 +196,7 @@ impl ByteTable {
                 .fold(hash, |hash, word| mix(hash ^ u64::from_le_bytes(*word)));
         }
         let mask = self.slots.len() - 1;
-        let mut slot = mix(hash) as usize & mask;
+        let mut slot = super::first_slot(hash, self.slots.len());
         while let Some(entry) = self.entries.get(self.slots[slot] as usize) {
             let difference =
                 (0..WORDS).fold(u64::from(entry.len) ^ len as u64, |all, at| all | (entry.head[at] ^ head[at]));

@@ -27,7 +27,13 @@ fn slot_count(codes: usize) -> usize {
 #[inline(always)]
 fn mix(value: u64) -> u64 {
     let product = u128::from(value) * 0x9E37_79B9_7F4A_7C15;
-    (product as u64 ^ (product >> 64) as u64).rotate_left(20)
+    product as u64 ^ (product >> 64) as u64
+}
+
+/// Where the search among `slots` slots starts. The top bits of the product spread nearby numbers with no collisions.
+#[inline(always)]
+fn first_slot(value: u64, slots: usize) -> usize {
+    (mix(value) >> (slots as u64 - 1).leading_zeros()) as usize
 }
 
 /// How often each code occurs.
@@ -44,26 +50,43 @@ pub(crate) fn estimate_distinct(codes: &[u32], distinct: usize) -> usize {
     distinct + seen(1) * seen(1).saturating_sub(1) / (2 * (seen(2) + 1))
 }
 
-/// The codes from the most frequent down, if the rare ones would then be better off as patches.
-pub(crate) fn frequency_order(codes: &[u32], distinct: usize) -> Option<Vec<u32>> {
-    let sample = codes.iter().copied().step_by((codes.len() / 2048) | 1);
-    let sampled = sample.len();
-    let counts = count(sample, distinct);
+/// The codes from the most frequent down, if renumbering these chunks that way makes them smaller.
+pub(crate) fn frequency_order(chunks: &[Vec<u32>], distinct: usize, cx: Context) -> Option<Vec<u32>> {
+    let (first, entropy_coded) = (chunks.first()?, cx.allows(Scheme::Pco));
+    let sample = (0..first.len()).step_by((first.len() / 2048) | 1);
+    let counts = match entropy_coded {
+        true => count(chunks.iter().flatten().copied(), distinct),
+        false => count(sample.clone().map(|row| first[row]), distinct),
+    };
     let mut order: Vec<u32> = (0..distinct as u32).collect();
     order.sort_by_key(|&code| std::cmp::Reverse(counts[code as usize]));
-    let full = bits(distinct.saturating_sub(1) as u64);
-    let pays = |width: usize| {
-        let rare: usize = order[1 << width..].iter().map(|&code| counts[code as usize]).sum();
-        rare * (20 + full) < sampled * (full - width)
+    let pays = if entropy_coded {
+        // Pco gives neighbouring codes one probability, unless it does better on the steps between rows.
+        let places = places(&order);
+        let steps = |code: &dyn Fn(usize) -> u32| -> usize {
+            sample.clone().skip(1).map(|row| bits(code(row).abs_diff(code(row - 1)).into())).sum()
+        };
+        steps(&|row| places[first[row] as usize]) * 7 <= steps(&|row| first[row]) * 8
+    } else {
+        // The rare codes may be better off as patches. A sample says little about wide codes.
+        let full = bits(distinct.saturating_sub(1) as u64);
+        (0..full).take_while(|width| 8 << width <= sample.len()).any(|width| {
+            let rare: usize = order[1 << width..].iter().map(|&code| counts[code as usize]).sum();
+            rare * (18 + full) < sample.len() * (full - width)
+        })
     };
-    // A sample says little about wider codes.
-    (0..full).take_while(|width| 8 << width <= sampled).any(pays).then_some(order)
+    pays.then_some(order)
+}
+
+fn places(order: &[u32]) -> Vec<u32> {
+    let mut places = vec![0; order.len()];
+    order.iter().zip(0..).for_each(|(&code, place)| places[code as usize] = place);
+    places
 }
 
 /// Gives each code its place in `order`.
 pub(crate) fn renumber(codes: &mut [u32], order: &[u32]) {
-    let mut places = vec![0; order.len()];
-    order.iter().zip(0..).for_each(|(&code, place)| places[code as usize] = place);
+    let places = places(order);
     codes.iter_mut().for_each(|code| *code = places[*code as usize]);
 }
 

@@ -3,7 +3,7 @@
 use arrow_array::{Array, ArrayRef, make_array};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
-use vortical_array::{Dictionary, Node, match_word};
+use vortical_array::{Compressed, Dictionary, match_word};
 use vortical_dtype::{DType, Kind, PType};
 use vortical_error::Result;
 
@@ -58,11 +58,10 @@ impl SharedDictionary {
     }
 
     /// The codes of as many leading chunks as fit.
-    pub fn extend(&mut self, chunks: &[ArrayRef]) -> Vec<Vec<u32>> {
+    pub fn extend(&mut self, chunks: &[ArrayRef], cx: Context) -> Vec<Vec<u32>> {
         let is_new = self.len() == 0;
         let mut all: Vec<Vec<u32>> = chunks.iter().map_while(|chunk| self.encode(chunk)).collect();
-        if let Some(order) = all.first().filter(|_| is_new).and_then(|codes| super::frequency_order(codes, self.len()))
-        {
+        if let Some(order) = is_new.then(|| super::frequency_order(&all, self.len(), cx.child())).flatten() {
             all.iter_mut().for_each(|codes| super::renumber(codes, &order));
             self.reorder(&order);
         }
@@ -100,8 +99,11 @@ impl SharedDictionary {
     }
 
     /// Compresses the codes of one chunk.
-    pub fn compress_codes(codes: &[u32], plan: &mut NumberPlan, cx: Context) -> Node {
-        integer::convert(Numbers::new(codes, PType::U32, None), PType::U16, plan, super::codes_context(cx.child())).node
+    pub fn compress_codes(codes: &[u32], plan: &mut NumberPlan, cx: Context) -> Compressed {
+        let codes: Vec<u16> = integer::truncate_all(codes);
+        let node =
+            number::compress_chunk(Numbers::new(&codes, PType::U16, None), plan, super::codes_context(cx.child()));
+        Compressed { coded: true, classes: Some(codes), ..node.into() }
     }
 
     /// Compresses the values, if there are any.

@@ -54,18 +54,20 @@ impl WordTable {
         let mut row = 0;
         loop {
             // The table does not change within this loop, which keeps its parts in registers.
-            let (slots, known) = (&self.slots[..], &self.values[..]);
+            let (slots, known, mut slot) = (&self.slots[..], &self.values[..], 0);
             for (code, value) in codes[row..].iter_mut().zip(&values[row..]) {
-                *code = slots[find(slots, known, value.to_bits())];
+                slot = find(slots, known, value.to_bits());
+                *code = slots[slot];
                 if *code == EMPTY {
                     break;
                 }
                 row += 1;
             }
             let Some(value) = values.get(row) else { return Some(()) };
-            let code = self.push(value.to_bits(), limit)?;
-            self.link(code);
-            if self.slots.len() < slot_count(self.len()) {
+            codes[row] = self.push(value.to_bits(), limit)?;
+            self.slots[slot] = codes[row];
+            row += 1;
+            if self.len() * 16 > self.slots.len() && self.slots.len() < slot_count(self.len()) {
                 self.relink(slot_count(2 * self.len()));
             }
         }
@@ -102,7 +104,7 @@ impl WordTable {
 #[inline(always)]
 fn find(slots: &[u32], values: &[u64], value: u64) -> usize {
     let mask = slots.len() - 1;
-    let mut slot = super::mix(value) as usize & mask;
+    let mut slot = super::first_slot(value, slots.len());
     while values.get(slots[slot] as usize).is_some_and(|&known| known != value) {
         slot = (slot + 1) & mask;
     }

@@ -1,26 +1,39 @@
-//! The choice between ALP and ALP-RD.
+//! ALP and ALP-RD.
 
 use vortical_alp::{Float, rd};
-use vortical_array::Node;
+use vortical_array::{Node, plain};
 use vortical_dtype::PType;
 
 use super::summary::Summary;
-use super::{Numbers, PACKING};
+use super::{NumberPlan, Numbers, PACKING};
 use crate::context::{Context, Scheme};
+use crate::price::BLOCK;
 use crate::word::Word;
 
-/// Compresses floats of 32 or 64 bits, unless neither scheme is allowed.
-pub(super) fn compress<T: Word>(numbers: Numbers<T>, summary: &Summary, cx: Context) -> Option<Node> {
+/// The rows by which the decimal digits at one place are judged.
+const WINDOW: usize = 32;
+
+/// Compresses floats of 32 or 64 bits, if either scheme is allowed and fits.
+pub(super) fn compress<T: Word>(
+    numbers: Numbers<T>,
+    summary: &Summary,
+    plan: &mut NumberPlan,
+    cx: Context,
+) -> Option<Node> {
     let sample: Vec<T> = summary.sample.iter().map(|&bits| T::from_bits(bits)).collect();
     match numbers.ptype {
-        PType::F32 => compress_as::<f32, u32>(numbers.cast(), bytemuck::cast_slice(&sample), cx),
-        _ => compress_as::<f64, u64>(numbers.cast(), bytemuck::cast_slice(&sample), cx),
+        PType::F32 => compress_as::<f32, u32>(numbers.cast(), bytemuck::cast_slice(&sample), plan, cx),
+        _ => compress_as::<f64, u64>(numbers.cast(), bytemuck::cast_slice(&sample), plan, cx),
     }
 }
 
-fn compress_as<F: Float, T: Word>(numbers: Numbers<T>, sample: &[F], cx: Context) -> Option<Node> {
+fn compress_as<F: Float, T: Word>(
+    numbers: Numbers<T>,
+    sample: &[F],
+    plan: &mut NumberPlan,
+    cx: Context,
+) -> Option<Node> {
     let values: &[F] = bytemuck::cast_slice(numbers.values);
-    let patch_cx = cx.child().without(&[Scheme::Alp, Scheme::Rle]);
     let decimal = cx.allows(Scheme::Alp).then(|| vortical_alp::exponents(sample));
     let decimal_bits = decimal.map_or(usize::MAX, |exponents| vortical_alp::estimate_bits(sample, exponents));
     // ALP-RD keeps all but the leading 16 bits at best.
@@ -31,19 +44,72 @@ fn compress_as<F: Float, T: Word>(numbers: Numbers<T>, sample: &[F], cx: Context
         let codes = super::compress(Numbers::new(&parts.codes, PType::U16, numbers.nulls), cx.child().only(PACKING));
         let right = Numbers::new(bytemuck::cast_slice::<_, T>(&parts.right), numbers.ptype.to_unsigned(), None);
         let right = super::compress(right, cx.child().only(PACKING));
-        let patches = super::patches(&parts.positions, &parts.exceptions, PType::U16, patch_cx.only(PACKING));
+        let patches =
+            super::patches(&parts.positions, &parts.exceptions, PType::U16, cx.child().only(PACKING).without_patches());
         return Some(rd::node(&split, codes, right, patches));
     }
     let exponents = decimal?;
     let encoded = vortical_alp::encode(values, exponents, numbers.nulls);
+    if encoded.positions.len() * 4 > values.len() * 3 {
+        return None;
+    }
     let integers =
         Numbers::new(bytemuck::cast_slice::<_, T>(&encoded.integers), numbers.ptype.to_signed(), numbers.nulls);
     // Repeats are looked for among the floats, where each distinct value is then converted only once.
-    let integers = super::compress(integers, cx.child().without(&[Scheme::Dict, Scheme::Rle, Scheme::RunEnd]));
+    let integers =
+        super::compress_chunk(integers, plan, cx.child().without(&[Scheme::Dict, Scheme::Rle, Scheme::RunEnd]));
     let exceptions: &[T] = bytemuck::cast_slice(&encoded.exceptions);
-    Some(vortical_alp::node(
-        exponents,
-        integers,
-        super::patches(&encoded.positions, exceptions, numbers.ptype, patch_cx),
-    ))
+    // Most exceptions are decimals that these exponents round the wrong way, and that other exponents get right.
+    let patches = super::patches(&encoded.positions, exceptions, numbers.ptype, cx.child().without(&[Scheme::Rle]));
+    Some(vortical_alp::node(exponents, integers, patches))
+}
+
+/// The row at which floats go from one number of decimal digits to another, as where two series meet.
+pub(super) fn change_of_digits<T: Word>(numbers: Numbers<T>) -> Option<usize> {
+    let last = numbers.values.len().checked_sub(4 * BLOCK).map(|_| numbers.values.len() - WINDOW)?;
+    let digits = |row: usize| match numbers.ptype {
+        PType::F32 => decimal_digits(f32::from_bits(numbers.values[row].to_bits() as u32).into(), true),
+        _ => decimal_digits(f64::from_bits(numbers.values[row].to_bits()), false),
+    };
+    let usual = |start: usize| {
+        let mut window: [_; WINDOW] = std::array::from_fn(|at| digits(start + at));
+        *window.select_nth_unstable(WINDOW * 3 / 4).1
+    };
+    let (before, after) = (usual(0), usual(last));
+    if before == after {
+        return None;
+    }
+    let (mut low, mut high) = (0, last);
+    while high - low > 1 {
+        let middle = low.midpoint(high);
+        *(if usual(middle) == before { &mut low } else { &mut high }) = middle;
+    }
+    let mut longer = (low..high + WINDOW).filter(|&row| digits(row) > before.min(after));
+    let cut = if before > after { longer.next_back()? + 1 } else { longer.next()? };
+    (WINDOW..last).contains(&cut).then_some(cut)
+}
+
+/// The digits after the point, or `u32::MAX` if the float is no short decimal.
+fn decimal_digits(value: f64, is_f32: bool) -> u32 {
+    let limit = if is_f32 { 4e6 } else { 1e15 };
+    let is_exact = |power: f64| match (value * power).round() / power {
+        rounded if is_f32 => rounded as f32 == value as f32,
+        rounded => rounded == value,
+    };
+    let powers = std::iter::successors(Some(1.0), |power| Some(power * 10.0)).take(19);
+    powers.take_while(|power| (value * power).abs() < limit).position(is_exact).map_or(u32::MAX, |digits| digits as u32)
+}
+
+/// Compresses the floats on either side of a [`change_of_digits`] by themselves.
+pub(super) fn in_two_pieces<T: Word>(numbers: Numbers<T>, cx: Context) -> Option<Node> {
+    let cut = change_of_digits(numbers)?;
+    Some(plain::chunked::node([0..cut, cut..numbers.values.len()].map(|rows| {
+        let nulls = numbers.nulls.map(|nulls| nulls.slice(rows.start, rows.len()));
+        let mut plan = NumberPlan::default();
+        plan.lost.insert(Scheme::Chunked);
+        (
+            rows.len(),
+            super::compress_chunk(Numbers::new(&numbers.values[rows], numbers.ptype, nulls.as_ref()), &mut plan, cx),
+        )
+    })))
 }

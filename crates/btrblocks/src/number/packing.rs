@@ -10,11 +10,13 @@ use super::Numbers;
 use super::summary::{Span, Summary};
 use crate::boolean;
 use crate::context::{Context, Scheme};
-use crate::price::{self, BLOCK, NODE, PIECE_TOLL, bits};
+use crate::price::{self, NODE, PIECE_TOLL, bits};
 use crate::word::Word;
 
-/// The most places at which a cut is considered. The search is quadratic in this.
-const MAX_CUTS: usize = 96;
+/// The longest piece, in blocks, that the search for cuts considers. Neighbours are joined afterwards.
+const MAX_SPAN: usize = 64;
+/// A segment holds at most 65,535 buffers.
+const MAX_PIECES: usize = 4096;
 
 /// How to store some whole blocks.
 #[derive(Clone, Debug)]
@@ -39,12 +41,12 @@ impl Packing {
         let mut best = Self { price: whole.price, pieces: vec![whole] };
         if pieces && cx.allows(Scheme::BitPacked) {
             let ends = best_cuts(summary);
-            if ends.len() > 1 {
+            if (2..=MAX_PIECES).contains(&ends.len()) {
                 // The cuts followed the extremes. Undo those that only avoid an outlier, which a patch does for less.
                 let mut pieces: Vec<Piece> = Vec::with_capacity(ends.len());
                 for end in ends {
                     let mut piece = plan(pieces.last().map_or(0, |last| last.blocks.end)..end);
-                    if let Some(last) = pieces.last().filter(|_| patches) {
+                    if let Some(last) = pieces.last() {
                         let joined = plan(last.blocks.start..end);
                         if joined.price <= last.price + piece.price + PIECE_TOLL {
                             pieces.pop();
@@ -54,7 +56,7 @@ impl Packing {
                     pieces.push(piece);
                 }
                 let price = 2 * NODE + pieces.iter().map(|piece| piece.price + PIECE_TOLL).sum::<usize>();
-                if price < best.price {
+                if price < best.price && pieces.len() > 1 {
                     best = Self { pieces, price };
                 }
             }
@@ -78,23 +80,27 @@ impl Packing {
 
 /// The ends, in blocks, of the pieces that are smallest when each is as wide as its extremes.
 fn best_cuts(summary: &Summary) -> Vec<usize> {
-    let blocks = summary.blocks.len();
-    let unit = blocks.div_ceil(MAX_CUTS);
-    let spans: Vec<Span> = (0..blocks).step_by(unit).map(|at| summary.span_of(at..blocks.min(at + unit))).collect();
-    // For each number of units: their least price, and where their last piece starts.
-    let mut best = vec![(0, 0); spans.len() + 1];
-    dispatch!(for end in 1..=spans.len() {
-        let (mut span, mut least) = (spans[end - 1], (usize::MAX, 0));
-        let end_row = summary.rows.min(end * unit * BLOCK);
-        for start in (0..end).rev() {
-            span = span.join(spans[start]);
-            let piece = price::values(end_row - start * unit * BLOCK, bits(span.max - span.min), summary.width);
-            least = least.min((best[start].0 + piece + PIECE_TOLL, start));
+    let blocks = &summary.blocks;
+    let price = |range: Range<usize>, span: Span| {
+        price::values(summary.rows_of(range).len(), bits(span.max - span.min), summary.width) + PIECE_TOLL
+    };
+    let apart = |(at, &span)| price(at..at + 1, span).saturating_sub(PIECE_TOLL + 2 * NODE);
+    if blocks.iter().enumerate().map(apart).sum::<usize>() + 3 * PIECE_TOLL >= price(0..blocks.len(), summary.span()) {
+        // Not even free cuts would gain enough.
+        return Vec::new();
+    }
+    // For each number of blocks: their least price, and where their last piece starts.
+    let mut best = vec![(0, 0); blocks.len() + 1];
+    dispatch!(for end in 1..=blocks.len() {
+        let (mut span, mut least) = (blocks[end - 1], (usize::MAX, 0));
+        for start in (end.saturating_sub(MAX_SPAN)..end).rev() {
+            span = span.join(blocks[start]);
+            least = least.min((best[start].0 + price(start..end, span), start));
         }
         best[end] = least;
     });
-    let ends = std::iter::successors(Some(spans.len()), |&end| Some(best[end].1).filter(|&start| start > 0));
-    let mut ends: Vec<usize> = ends.map(|end| blocks.min(end * unit)).collect();
+    let ends = std::iter::successors(Some(blocks.len()), |&end| Some(best[end].1).filter(|&start| start > 0));
+    let mut ends: Vec<usize> = ends.collect();
     ends.reverse();
     ends
 }
@@ -125,10 +131,9 @@ impl Piece {
         }
         if patches {
             let sample = summary.sample_of(rows.clone());
-            let mut beyond = 0;
             for width in (0..full).rev() {
                 // Counting the sample is vectorised, and few widths are ever reached.
-                beyond = dispatch!(sample.iter().filter(|&&key| (key - reference) >> width != 0).count()).max(beyond);
+                let beyond = dispatch!(sample.iter().filter(|&&key| (key - reference) >> width != 0).count());
                 if beyond * 4 > sample.len() {
                     break;
                 }
@@ -153,7 +158,7 @@ impl Piece {
             // Those readers take a frame's child for unsigned, and would reject the signed scalars within it.
             patch_cx = patch_cx.only(&[Scheme::BitPacked]);
         }
-        let patches = super::patches(&packed.positions, &packed.exceptions, numbers.ptype, patch_cx);
+        let patches = super::patches(&packed.positions, &packed.exceptions, numbers.ptype, patch_cx.without_patches());
         let node = bitpacked::node(packed.bytes, width as u32, patches, validity);
         if reference == summary.zero { node } else { frame::node(&numbers.scalar(offset), numbers.ptype, node) }
     }

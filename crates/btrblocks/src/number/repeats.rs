@@ -125,7 +125,7 @@ pub(super) fn dictionary<T: Word>(numbers: Numbers<T>, bar: usize, cx: Context) 
     let limit = if cx.allows(Scheme::Pco) { rows / 2 } else { (rows / 2).min(2 << (bar * 8 / rows).min(24)) };
     let mut table = WordTable::with_capacity(limit.min(256));
     let mut codes = table.encode(numbers.values, numbers.nulls, limit)?;
-    if let Some(order) = dictionary::frequency_order(&codes, table.len()) {
+    if let Some(order) = dictionary::frequency_order(std::slice::from_ref(&codes), table.len(), cx.child()) {
         dictionary::renumber(&mut codes, &order);
         table.reorder(&order);
     }

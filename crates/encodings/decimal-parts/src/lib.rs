@@ -6,8 +6,7 @@
 //! use vortical_decimal_parts as parts;
 //! use vortical_dtype::{DType, Kind, PType};
 //!
-//! let cents = parts::narrow(&[1999, -525]).unwrap();
-//! let node = parts::node(PType::I64, plain::primitive::node(cents, None));
+//! let node = parts::node(PType::I64, plain::primitive::node(vec![1999i64, -525], None));
 //! let dtype = DType::new(Kind::Decimal { precision: 15, scale: 2 }, false);
 //! let array = Registry::new().with(parts::ID, parts::open).open(&node, &dtype, 2)?;
 //! assert_eq!(*array.values::<i128>(array.all())?, [1999, -525]);
@@ -20,7 +19,6 @@ use vortical_array::{Array, BLOCK_ROWS, Decoder, Node, NodeReader, Rows};
 use vortical_buffer::PoolVec;
 use vortical_dtype::{DType, Kind, PType};
 use vortical_error::Result;
-use vortical_simd::dispatch;
 
 /// The id of the form with one part.
 pub const ID: &str = "vortex.decimal_byte_parts";
@@ -34,21 +32,6 @@ struct Metadata {
     /// In the first form, a count that is always zero and so is left out.
     #[prost(int32, repeated, tag = "2")]
     lower: Vec<i32>,
-}
-
-/// The unscaled values as `i64`, if they all fit.
-pub fn narrow(values: &[i128]) -> Option<Vec<i64>> {
-    #[inline(always)]
-    fn kernel(values: &[[i64; 2]], narrowed: &mut [i64]) -> bool {
-        let mut lost = 0;
-        for (narrowed, &[low, high]) in narrowed.iter_mut().zip(values) {
-            *narrowed = low;
-            lost |= high ^ low >> 63;
-        }
-        lost == 0
-    }
-    let mut narrowed = vec![0; values.len()];
-    dispatch!(kernel(bytemuck::cast_slice(values), &mut narrowed)).then_some(narrowed)
 }
 
 /// A node over the unscaled values, which have a signed type and carry the nulls.
@@ -126,7 +109,10 @@ mod tests {
     #[test]
     fn one_part_is_sign_extended() {
         let values: Vec<i128> = (-2500..2500).collect();
-        check(&node(PType::I64, primitive::node(narrow(&values).unwrap(), None)), &values);
+        check(
+            &node(PType::I64, primitive::node(values.iter().map(|&value| value as i64).collect::<Vec<_>>(), None)),
+            &values,
+        );
         check(&node(PType::I16, primitive::node(values.iter().map(|&value| value as i16).collect(), None)), &values);
     }
 
@@ -137,11 +123,5 @@ mod tests {
         let low = primitive::node(values.iter().map(|&value| value as u64).collect(), None);
         let metadata = Metadata { high: PType::I32 as i32, lower: vec![PType::U64 as i32] };
         check(&Node::new(V2_ID).with_metadata(&metadata).with_children([high, low]), &values);
-    }
-
-    #[test]
-    fn values_beyond_64_bits_are_not_narrowed() {
-        assert_eq!(narrow(&[i64::MIN.into(), i64::MAX.into()]), Some(vec![i64::MIN, i64::MAX]));
-        assert_eq!(narrow(&[0, 1 << 63]), None);
     }
 }

@@ -5,7 +5,7 @@
 //! use vortical_dtype::PType;
 //!
 //! let squares: Vec<i64> = (0..10_000).map(|root| root * root).collect();
-//! let node = vortical_pco::encode(&squares, PType::I64, None, 8)?.node(None);
+//! let node = vortical_pco::encode(&squares, PType::I64, None, 8, &mut Default::default())?.node(None);
 //! assert!(node.buffer_bytes() < size_of_val(&*squares) / 10);
 //!
 //! let array = Registry::new().with(vortical_pco::ID, vortical_pco::open).open(&node, &PType::I64.into(), 10_000)?;
@@ -19,7 +19,7 @@ mod native;
 mod recent;
 
 pub use decode::open;
-pub use encode::{Encoded, encode};
+pub use encode::{Encoded, Model, encode};
 
 /// The array id.
 pub const ID: &str = "vortex.pco";

@@ -16,7 +16,7 @@ fn check<T: ArrowPrimitiveType, W: bytemuck::Pod>(len: usize, valid: f64, value:
     let nulls = (valid < 1.0).then(|| NullBuffer::new(BooleanBuffer::collect_bool(len, |_| random.random_bool(valid))));
     let ptype = PType::from_arrow(&T::DATA_TYPE).unwrap();
     let validity = nulls.as_ref().map(|nulls| plain::boolean::node(nulls.inner(), None));
-    let node = encode(&values, ptype, nulls.as_ref(), 4).unwrap().node(validity);
+    let node = encode(&values, ptype, nulls.as_ref(), 4, &mut Default::default()).unwrap().node(validity);
     let bytes = arrow_buffer::Buffer::from_slice_ref(bytemuck::cast_slice::<_, u8>(&values));
     let expected = PrimitiveArray::<T>::new(ScalarBuffer::new(bytes, 0, len), nulls);
     let array = Registry::new().with(ID, open).open(&node, &DType::new(Kind::Primitive(ptype), true), expected.len());
@@ -34,7 +34,7 @@ fn each_kind_of_number_round_trips_with_and_without_nulls() {
 #[test]
 fn only_the_pages_asked_for_are_decoded() {
     let values: Vec<u32> = (0..270_000).map(|row| row % 1000).collect();
-    let mut node = encode(&values, PType::U32, None, 0).unwrap().node(None);
+    let mut node = encode(&values, PType::U32, None, 0, &mut Default::default()).unwrap().node(None);
     let chunks = 2;
     node.buffers[chunks] = Bytes::from_vec(Vec::<u8>::new());
     let array = Registry::new().with(ID, open).open(&node, &PType::U32.into(), values.len()).unwrap();

@@ -8,7 +8,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use rayon::prelude::*;
-use vortical_array::{ColumnCompressor, Compressor, Dictionary, Node};
+use vortical_array::{ColumnCompressor, Compressed, Compressor, Dictionary, Node};
 use vortical_dtype::{DType, Edition, Kind, PType};
 use vortical_error::{Result, invalid, unsupported};
 use vortical_layout::ZoneColumns;
@@ -109,50 +109,42 @@ impl Encoder {
         }
         let parts = match chunks.first().map(|chunk| chunk.as_any_dictionary_opt().is_some()) {
             None => Vec::new(),
-            Some(true) => self.encode_dictionaries(&chunks)?,
+            Some(true) => self.summarize(&chunks, &[]).and_then(|()| self.encode_dictionaries(&chunks))?,
             Some(false) => {
                 // A dictionary for a single chunk is better kept in that chunk's segment.
                 let shared_dictionary = self.global_dict && (chunks.len() > 1 || !group.is_last);
-                self.compress(&chunks, &self.leaf.dtype.clone(), shared_dictionary)?
+                let compressed = self.compress(&chunks, &self.leaf.dtype.clone(), shared_dictionary)?;
+                self.summarize(&chunks, &compressed)?;
+                into_parts(compressed, &chunks)
             }
         };
         Ok(Encoded { parts, end: group.is_last.then(|| self.end()).transpose()? })
     }
 
-    /// Makes each chunk one array, or one per dictionary, and adds them to the zones.
-    fn prepare(&mut self, chunks: Vec<Vec<ArrayRef>>) -> Result<Vec<ArrayRef>> {
-        let (leaf, zones) = (&self.leaf, &self.zones);
-        let mut next_row = zones.rows();
-        let with_start = |pieces: Vec<ArrayRef>| {
-            let rows: usize = pieces.iter().map(|piece| piece.len()).sum();
-            next_row += rows as u64;
-            (next_row - rows as u64, pieces)
-        };
-        let prepare = |(mut row, pieces): (u64, Vec<ArrayRef>)| {
-            let pieces = pieces.iter().map(|piece| leaf.extract(piece)).collect::<Result<Vec<_>>>()?;
-            let (arrays, mut summaries) = (storage::join(&pieces)?, Vec::new());
-            for array in &arrays {
-                summaries.extend(zones.summarize(array, row)?);
-                row += array.len() as u64;
-            }
-            Ok((arrays, summaries))
-        };
-        let chunks: Vec<_> = chunks.into_iter().map(with_start).collect();
-        let prepared: Vec<Result<_>> = match chunks.len() {
-            // A tiny table is written without starting any thread.
-            ..=1 => chunks.into_iter().map(prepare).collect(),
-            _ => chunks.into_par_iter().map(prepare).collect(),
-        };
-        let mut all = Vec::new();
-        for chunk in prepared {
-            let (arrays, summaries) = chunk?;
-            all.extend(arrays);
-            summaries.into_iter().for_each(|(rows, summary)| self.zones.push(rows, summary));
-        }
-        Ok(all)
+    /// Makes each chunk one array, or one per dictionary.
+    fn prepare(&self, chunks: Vec<Vec<ArrayRef>>) -> Result<Vec<ArrayRef>> {
+        let leaf = &self.leaf;
+        let arrays = map_chunks(chunks, |pieces| {
+            storage::join(&pieces.iter().map(|piece| leaf.extract(piece)).collect::<Result<Vec<_>>>()?)
+        });
+        Ok(arrays?.concat())
     }
 
-    fn compress(&mut self, chunks: &[ArrayRef], dtype: &DType, shared_dictionary: bool) -> Result<Vec<Part>> {
+    /// Adds chunks to the zones.
+    fn summarize(&mut self, chunks: &[ArrayRef], compressed: &[Compressed]) -> Result<()> {
+        let (zones, mut next_row) = (&self.zones, self.zones.rows());
+        let locate = |(index, chunk): (usize, &ArrayRef)| {
+            next_row += chunk.len() as u64;
+            (index, next_row - chunk.len() as u64)
+        };
+        let summaries = map_chunks(chunks.iter().enumerate().map(locate).collect(), |(index, row)| {
+            zones.summarize(&chunks[index], compressed.get(index).and_then(|chunk| chunk.classes.as_deref()), row)
+        });
+        summaries?.into_iter().flatten().for_each(|(rows, summary)| self.zones.push(rows, summary));
+        Ok(())
+    }
+
+    fn compress(&mut self, chunks: &[ArrayRef], dtype: &DType, shared_dictionary: bool) -> Result<Vec<Compressed>> {
         let compressor = match &mut self.chunks {
             Some(compressor) => compressor,
             none => none.insert(self.compressor.column(&self.leaf.name, dtype, shared_dictionary)?),
@@ -161,12 +153,7 @@ impl Encoder {
         if compressed.len() != chunks.len() {
             return Err(invalid!("the compressor made {} chunks of {}", compressed.len(), chunks.len()));
         }
-        let mut parts = Vec::new();
-        for (compressed, chunk) in compressed.into_iter().zip(chunks) {
-            parts.extend(compressed.closed.map(|dictionary| Part::Dictionary(dictionary, false)));
-            parts.push(if compressed.coded { Part::Codes } else { Part::Values }(compressed.node, chunk.len()));
-        }
-        Ok(parts)
+        Ok(compressed)
     }
 
     /// Stores each Arrow dictionary as it is, once for each run of chunks that share it.
@@ -184,7 +171,7 @@ impl Encoder {
                 parts.extend(self.close_dictionary()?);
             }
             self.dictionary = Some(chunk.slice(0, 0));
-            parts.push(if let Part::Values(node, rows) = codes { Part::Codes(node, rows) } else { codes });
+            parts.push(Part::Codes(codes.node, chunk.len()));
         }
         Ok(parts)
     }
@@ -219,6 +206,25 @@ impl Encoder {
 fn has_null_structs(data: &ArrayData) -> bool {
     matches!(data.data_type(), DataType::Struct(_)) && data.null_count() > 0
         || data.child_data().iter().any(has_null_structs)
+}
+
+/// Maps in parallel, except that a tiny table is written without starting any thread.
+fn map_chunks<T: Send, U: Send>(chunks: Vec<T>, map: impl Fn(T) -> Result<U> + Send + Sync) -> Result<Vec<U>> {
+    // Collecting every result first makes the error that is reported the earliest.
+    let results: Vec<_> = match chunks.len() {
+        ..=1 => chunks.into_iter().map(map).collect(),
+        _ => chunks.into_par_iter().map(map).collect(),
+    };
+    results.into_iter().collect()
+}
+
+fn into_parts(compressed: Vec<Compressed>, chunks: &[ArrayRef]) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for (compressed, chunk) in compressed.into_iter().zip(chunks) {
+        parts.extend(compressed.closed.map(|dictionary| Part::Dictionary(dictionary, false)));
+        parts.push(if compressed.coded { Part::Codes } else { Part::Values }(compressed.node, chunk.len()));
+    }
+    parts
 }
 
 /// Codes are unsigned, which the oldest readers demand.

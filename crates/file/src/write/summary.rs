@@ -76,6 +76,18 @@ impl Summary {
         Ok(Self { extremes, nulls, nans })
     }
 
+    /// Like [`Self::of`] for text or bytes, given a number for each row that only equal values share.
+    pub(super) fn of_classes(array: &dyn Array, classes: &[u16], dtype: &DType) -> Result<Self> {
+        let (mut seen, mut rows, mut count) = (vec![false; 1 << 16], vec![0; classes.len()], 0);
+        for (row, &class) in classes.iter().enumerate() {
+            rows[count] = row as u64;
+            count += usize::from(!std::mem::replace(&mut seen[usize::from(class)], true));
+        }
+        rows.truncate(count);
+        let distinct = take(array, &UInt64Array::from(rows), None)?;
+        Ok(Self { nulls: array.null_count() as u64, ..Self::of(&distinct, dtype)? })
+    }
+
     /// Takes in the rows of another summary.
     pub(super) fn merge(&mut self, other: &Self) {
         self.nulls += other.nulls;

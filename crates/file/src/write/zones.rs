@@ -25,11 +25,21 @@ impl Zones {
     }
 
     /// Summarizes each part of a chunk, which starts at `first_row`, that lies in one zone.
-    pub(super) fn summarize(&self, chunk: &dyn Array, first_row: u64) -> Result<Vec<(usize, Summary)>> {
+    pub(super) fn summarize(
+        &self,
+        chunk: &dyn Array,
+        classes: Option<&[u16]>,
+        first_row: u64,
+    ) -> Result<Vec<(usize, Summary)>> {
         let (mut parts, mut start) = (Vec::new(), 0);
         while start < chunk.len() {
             let rows = (ZONE_ROWS - ((first_row + start as u64) % ZONE_ROWS as u64) as usize).min(chunk.len() - start);
-            parts.push((rows, Summary::of(&chunk.slice(start, rows), &self.dtype)?));
+            let part = chunk.slice(start, rows);
+            let summary = match classes.and_then(|classes| classes.get(start..start + rows)) {
+                Some(classes) if self.dtype.ptype().is_none() => Summary::of_classes(&part, classes, &self.dtype),
+                _ => Summary::of(&part, &self.dtype),
+            };
+            parts.push((rows, summary?));
             start += rows;
         }
         Ok(parts)
