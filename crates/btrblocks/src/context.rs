@@ -6,6 +6,8 @@ use std::str::FromStr;
 use vortical_dtype::Edition;
 use vortical_error::{Error, Result, invalid};
 
+use crate::price::PIECE_TOLL;
+
 /// A way to compress an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
@@ -136,6 +138,8 @@ pub(crate) struct Context {
     pub edition: Edition,
     /// Whether bit-packing may set outliers aside. Patches themselves have no patches.
     pub patches: bool,
+    /// What each further piece of an array must save.
+    pub piece_toll: usize,
     schemes: Schemes,
     /// Levels of schemes left, this one included.
     depth: usize,
@@ -144,7 +148,13 @@ pub(crate) struct Context {
 impl Context {
     /// The top of a cascade of those `schemes` that the edition has.
     pub fn new(edition: Edition, schemes: impl Iterator<Item = Scheme>, depth: usize) -> Self {
-        Self { edition, patches: true, schemes: schemes.filter(|scheme| edition.allows(scheme.id())).collect(), depth }
+        Self {
+            edition,
+            patches: true,
+            piece_toll: PIECE_TOLL,
+            schemes: schemes.filter(|scheme| edition.allows(scheme.id())).collect(),
+            depth,
+        }
     }
 
     pub fn allows(self, scheme: Scheme) -> bool {
@@ -162,6 +172,11 @@ impl Context {
 
     pub fn without_patches(self) -> Self {
         Self { patches: false, ..self }
+    }
+
+    /// The context below ALP, where pieces are free: converting the integers takes far longer than joining them.
+    pub fn for_alp(self) -> Self {
+        Self { piece_toll: 0, ..self }
     }
 
     pub fn only(self, schemes: &[Scheme]) -> Self {

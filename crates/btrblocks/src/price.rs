@@ -11,27 +11,30 @@ use crate::context::Scheme;
 pub(crate) const BLOCK: usize = 1024;
 
 /// The description of one node in a segment.
-pub(crate) const NODE: usize = 44;
+pub(crate) const NODE: usize = 40;
 
 /// The toll for each further piece of an array. Readers pay a fixed time per node, and some pay a lot.
-pub(crate) const PIECE_TOLL: usize = 160;
-
-/// The toll for any node.
-const NODE_TOLL: usize = 12;
+pub(crate) const PIECE_TOLL: usize = 200;
 
 /// The bytes that a tree takes in a file.
 pub(crate) fn size(node: &Node) -> usize {
     let buffers: usize = node.buffers.iter().map(|buffer| buffer.len() + 8).sum();
-    NODE - 8 + node.metadata.len() + buffers + node.children.iter().map(size).sum::<usize>()
+    NODE - 4 + node.metadata.len() + buffers + node.children.iter().map(size).sum::<usize>()
 }
 
-/// The size of a tree, plus the tolls for its nodes and pieces.
+/// The size of a tree, plus the tolls for its pieces.
 pub(crate) fn of(node: &Node) -> usize {
-    fn tolls(node: &Node) -> usize {
+    with_piece_toll(node, PIECE_TOLL)
+}
+
+/// Like [`of`], with another toll for pieces.
+pub(crate) fn with_piece_toll(node: &Node, toll: usize) -> usize {
+    fn tolls(node: &Node, toll: usize) -> usize {
         let pieces = if node.id == Scheme::Chunked.id() { node.children.len() - 1 } else { 0 };
-        pieces * PIECE_TOLL + node.children.iter().map(|child| NODE_TOLL + tolls(child)).sum::<usize>()
+        let below = if node.id == Scheme::Alp.id() { 0 } else { toll };
+        pieces * toll + node.children.iter().map(|child| tolls(child, below)).sum::<usize>()
     }
-    size(node) + tolls(node)
+    size(node) + tolls(node, toll)
 }
 
 /// The bits that hold every number up to `max`.
@@ -69,7 +72,7 @@ pub(crate) fn lookup_toll(rows: usize) -> usize {
 /// The toll for patches or runs, which are handled one at a time.
 #[inline(always)]
 pub(crate) fn step_toll(steps: usize) -> usize {
-    steps / 2
+    steps / 8
 }
 
 /// The toll for entropy decoding, which is several times slower than anything else.

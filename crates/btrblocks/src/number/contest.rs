@@ -63,7 +63,10 @@ impl<'a, T: Word> Contest<'a, T> {
                 }
                 continue;
             }
-            match self.write(scheme, bar, plan).map(|(node, toll)| (price::of(&node) + toll, node)) {
+            match self
+                .write(scheme, bar, plan)
+                .map(|(node, toll)| (price::with_piece_toll(&node, self.cx.piece_toll) + toll, node))
+            {
                 Some((price, node)) if price < bar => {
                     leader.price = price;
                     // The pieces are ALP too, which the next chunk will need.

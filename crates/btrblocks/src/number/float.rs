@@ -39,7 +39,8 @@ fn compress_as<F: Float, T: Word>(
     // ALP-RD keeps all but the leading 16 bits at best.
     let split = (cx.allows(Scheme::AlpRd) && decimal_bits > sample.len() * (8 * size_of::<T>() - 16))
         .then(|| rd::Split::train(sample));
-    if let Some(split) = split.filter(|split| split.estimate_bits(sample) < decimal_bits) {
+    // ALP does better than its estimate, which knows nothing of pieces and patches.
+    if let Some(split) = split.filter(|split| split.estimate_bits(sample) < decimal_bits - decimal_bits / 11) {
         let parts = rd::encode(values, &split, numbers.nulls);
         let codes = super::compress(Numbers::new(&parts.codes, PType::U16, numbers.nulls), cx.child().only(PACKING));
         let right = Numbers::new(bytemuck::cast_slice::<_, T>(&parts.right), numbers.ptype.to_unsigned(), None);
@@ -50,17 +51,21 @@ fn compress_as<F: Float, T: Word>(
     }
     let exponents = decimal?;
     let encoded = vortical_alp::encode(values, exponents, numbers.nulls);
-    if encoded.positions.len() * 4 > values.len() * 3 {
+    if encoded.positions.len() * 2 > values.len() {
         return None;
     }
     let integers =
         Numbers::new(bytemuck::cast_slice::<_, T>(&encoded.integers), numbers.ptype.to_signed(), numbers.nulls);
     // Repeats are looked for among the floats, where each distinct value is then converted only once.
-    let integers =
-        super::compress_chunk(integers, plan, cx.child().without(&[Scheme::Dict, Scheme::Rle, Scheme::RunEnd]));
+    let integers = super::compress_chunk(
+        integers,
+        plan,
+        cx.for_alp().child().without(&[Scheme::Dict, Scheme::Rle, Scheme::RunEnd]),
+    );
     let exceptions: &[T] = bytemuck::cast_slice(&encoded.exceptions);
     // Most exceptions are decimals that these exponents round the wrong way, and that other exponents get right.
-    let patches = super::patches(&encoded.positions, exceptions, numbers.ptype, cx.child().without(&[Scheme::Rle]));
+    // They take no level of the cascade: each round at least halves them.
+    let patches = super::patches(&encoded.positions, exceptions, numbers.ptype, cx.for_alp().without(&[Scheme::Rle]));
     Some(vortical_alp::node(exponents, integers, patches))
 }
 

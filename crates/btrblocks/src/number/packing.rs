@@ -10,7 +10,7 @@ use super::Numbers;
 use super::summary::{Span, Summary};
 use crate::boolean;
 use crate::context::{Context, Scheme};
-use crate::price::{self, NODE, PIECE_TOLL, bits};
+use crate::price::{self, NODE, bits};
 use crate::word::Word;
 
 /// The longest piece, in blocks, that the search for cuts considers. Neighbours are joined afterwards.
@@ -29,63 +29,79 @@ struct Piece {
 
 /// How to store an array of integers without looking for repeats.
 pub(super) struct Packing {
-    pieces: Vec<Piece>,
+    /// The cheapest way to cover the array with pieces, and any that a sample cannot tell from it.
+    finalists: Vec<Vec<Piece>>,
     pub price: usize,
 }
 
 impl Packing {
     /// `patches` and `pieces` say whether those may be used.
     pub fn plan(summary: &Summary, patches: bool, pieces: bool, cx: Context) -> Self {
-        let plan = |blocks| Piece::plan(summary, blocks, patches, cx);
-        let whole = plan(0..summary.blocks.len());
-        let mut best = Self { price: whole.price, pieces: vec![whole] };
+        let whole = Piece::best_two(summary, 0..summary.blocks.len(), patches, cx);
+        let mut ways = Vec::from(whole.map(|piece| (piece.price, vec![piece])));
         if pieces && cx.allows(Scheme::BitPacked) {
-            let ends = best_cuts(summary);
-            if (2..=MAX_PIECES).contains(&ends.len()) {
-                // The cuts followed the extremes. Undo those that only avoid an outlier, which a patch does for less.
-                let mut pieces: Vec<Piece> = Vec::with_capacity(ends.len());
-                for end in ends {
-                    let mut piece = plan(pieces.last().map_or(0, |last| last.blocks.end)..end);
-                    if let Some(last) = pieces.last() {
-                        let joined = plan(last.blocks.start..end);
-                        if joined.price <= last.price + piece.price + PIECE_TOLL {
-                            pieces.pop();
-                            piece = joined;
-                        }
-                    }
-                    pieces.push(piece);
-                }
-                let price = 2 * NODE + pieces.iter().map(|piece| piece.price + PIECE_TOLL).sum::<usize>();
-                if price < best.price && pieces.len() > 1 {
-                    best = Self { pieces, price };
-                }
-            }
+            let pieces = cut(summary, patches, cx);
+            let price = 2 * NODE + pieces.iter().map(|piece| piece.price + cx.piece_toll).sum::<usize>();
+            ways.extend((pieces.len() > 1).then_some((price, pieces)));
         }
-        best
+        ways.sort_by_key(|&(price, _)| price);
+        let price = ways[0].0;
+        // Only patches are estimated, and only in a long array is their error worth a second try.
+        let doubt = if patches && summary.blocks.len() >= 4 { price / 50 } else { 0 };
+        ways.truncate(1 + ways[1..].iter().take_while(|way| way.0 < price + doubt).count());
+        Self { finalists: ways.into_iter().map(|(_, pieces)| pieces).collect(), price }
     }
 
     pub fn write<T: Word>(&self, numbers: Numbers<T>, summary: &Summary, cx: Context) -> Node {
-        if let [whole] = &self.pieces[..] {
-            return whole.write(numbers, summary, cx);
-        }
-        let pieces = self.pieces.iter().map(|piece| {
-            let rows = summary.rows_of(piece.blocks.clone());
-            let part = Numbers { values: &numbers.values[rows.clone()], nulls: None, ..numbers };
-            (rows.len(), piece.write(part, summary, cx))
-        });
-        let node = plain::chunked::node(pieces);
-        boolean::masked(node, numbers.nulls, cx)
+        let write = |pieces: &Vec<Piece>| {
+            if let [whole] = &pieces[..] {
+                return whole.write(numbers, summary, cx);
+            }
+            let pieces = pieces.iter().map(|piece| {
+                let rows = summary.rows_of(piece.blocks.clone());
+                let part = Numbers { values: &numbers.values[rows.clone()], nulls: None, ..numbers };
+                (rows.len(), piece.write(part, summary, cx))
+            });
+            boolean::masked(plain::chunked::node(pieces), numbers.nulls, cx)
+        };
+        let price = |node: &Node| price::with_piece_toll(node, cx.piece_toll);
+        let cheaper = |best: Node, node: Node| if price(&node) < price(&best) { node } else { best };
+        self.finalists[1..].iter().map(write).fold(write(&self.finalists[0]), cheaper)
     }
 }
 
+/// Pieces that follow the range of the values, or none.
+fn cut(summary: &Summary, patches: bool, cx: Context) -> Vec<Piece> {
+    let plan = |blocks| {
+        let [best, _] = Piece::best_two(summary, blocks, patches, cx);
+        best
+    };
+    let mut pieces: Vec<Piece> = Vec::new();
+    for end in Some(best_cuts(summary, cx)).filter(|ends| ends.len() <= MAX_PIECES).unwrap_or_default() {
+        let mut piece = plan(pieces.last().map_or(0, |last| last.blocks.end)..end);
+        // The cuts followed the extremes. Undo those that only avoid an outlier, which a patch does for less.
+        if let Some(last) = pieces.last() {
+            let joined = plan(last.blocks.start..end);
+            if joined.price <= last.price + piece.price + cx.piece_toll {
+                pieces.pop();
+                piece = joined;
+            }
+        }
+        pieces.push(piece);
+    }
+    pieces
+}
+
 /// The ends, in blocks, of the pieces that are smallest when each is as wide as its extremes.
-fn best_cuts(summary: &Summary) -> Vec<usize> {
+fn best_cuts(summary: &Summary, cx: Context) -> Vec<usize> {
     let blocks = &summary.blocks;
     let price = |range: Range<usize>, span: Span| {
-        price::values(summary.rows_of(range).len(), bits(span.max - span.min), summary.width) + PIECE_TOLL
+        price::values(summary.rows_of(range).len(), bits(span.max - span.min), summary.width) + cx.piece_toll
     };
-    let apart = |(at, &span)| price(at..at + 1, span).saturating_sub(PIECE_TOLL + 2 * NODE);
-    if blocks.iter().enumerate().map(apart).sum::<usize>() + 3 * PIECE_TOLL >= price(0..blocks.len(), summary.span()) {
+    let apart = |(at, &span)| price(at..at + 1, span).saturating_sub(cx.piece_toll + 2 * NODE);
+    if blocks.iter().enumerate().map(apart).sum::<usize>() + 4 * NODE + 2 * cx.piece_toll
+        >= price(0..blocks.len(), summary.span())
+    {
         // Not even free cuts would gain enough.
         return Vec::new();
     }
@@ -106,9 +122,11 @@ fn best_cuts(summary: &Summary) -> Vec<usize> {
 }
 
 impl Piece {
-    fn plan(summary: &Summary, blocks: Range<usize>, patches: bool, cx: Context) -> Self {
+    /// The cheapest way to store some blocks, and the runner-up.
+    fn best_two(summary: &Summary, blocks: Range<usize>, patches: bool, cx: Context) -> [Self; 2] {
         let (rows, span) = (summary.rows_of(blocks.clone()), summary.span_of(blocks.clone()));
-        let mut best = Self { blocks, frame: None, price: NODE + rows.len() * summary.width };
+        let plain = Self { blocks: blocks.clone(), frame: None, price: NODE + rows.len() * summary.width };
+        let mut best = [plain.clone(), Self { price: usize::MAX, ..plain }];
         let reference = if cx.allows(Scheme::For) { span.min } else { summary.zero };
         if !cx.allows(Scheme::BitPacked) || reference > span.min {
             return best;
@@ -121,14 +139,13 @@ impl Piece {
         let mut consider = |reference: u64, width: usize, patches: usize| {
             let frame = if reference == summary.zero { 0 } else { NODE };
             let price = NODE + frame + price::packed(rows.len(), width) + patches;
-            if price < best.price {
-                (best.frame, best.price) = (Some((reference, width)), price);
+            if price < best[1].price {
+                best[1] = Self { blocks: blocks.clone(), frame: Some((reference, width)), price };
+                best.sort_by_key(|piece| piece.price);
             }
         };
-        consider(reference, full, 0);
-        if span.min >= summary.zero {
-            consider(summary.zero, bits(span.max - summary.zero), 0);
-        }
+        let needs_frame = span.min < summary.zero || bits(span.max - summary.zero) > full;
+        consider(if needs_frame { reference } else { summary.zero }, full, 0);
         if patches {
             let sample = summary.sample_of(rows.clone());
             for width in (0..full).rev() {
@@ -140,7 +157,7 @@ impl Piece {
                 // The extremes prove one patch, and the sample misses about as many as one sampled row stands for.
                 let count = 1 + (2 * beyond + 1) * rows.len() / (2 * sample.len());
                 let children = price::positions(count, rows.len()) + price::values(count, full, summary.width);
-                consider(reference, width, children + price::step_toll(count) + PIECE_TOLL / 4);
+                consider(reference, width, children + price::step_toll(count) + NODE);
             }
         }
         best

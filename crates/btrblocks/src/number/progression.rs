@@ -16,7 +16,8 @@ pub(super) struct Progressions {
 impl Progressions {
     /// Gives up early unless the pieces are long. With `several` false there may be only one.
     pub fn find<T: Word>(numbers: Numbers<T>, several: bool) -> Option<Self> {
-        let limit = if several { numbers.values.len() / (2 * BLOCK) + 1 } else { 1 };
+        let limit =
+            if several { (numbers.values.len() / (2 * BLOCK)).max(numbers.values.len().min(1024) / 64) + 1 } else { 1 };
         let (mut rest, mut pieces) = (numbers.values, Vec::new());
         while let [first, others @ ..] = rest {
             if pieces.len() == limit {

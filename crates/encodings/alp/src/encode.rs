@@ -13,12 +13,12 @@ use crate::{Exponents, Float, ID, Metadata};
 /// How many values each pair of exponents is first tried on.
 const FIRST_ROUND: usize = 32;
 /// How many pairs go on to be tried on the whole sample.
-const FINALISTS: usize = 12;
+const FINALISTS: usize = 6;
 
 /// Floats as integers, and those that have none.
 #[derive(Clone, Debug)]
 pub struct Encoded<F: Float> {
-    /// One per row. Null rows and exceptions repeat a neighbour, so they widen no range and end no run.
+    /// One per row. Null rows and exceptions repeat a neighbour, so they widen no range.
     pub integers: Vec<F::Int>,
     /// The rows that need a patch, ascending. None of them is null.
     pub positions: Vec<u32>,
@@ -34,11 +34,20 @@ pub fn exponents<F: Float>(sample: &[F]) -> Exponents {
     // Among equals, large exponents tend to have fewer exceptions outside the sample.
     ranked.sort_unstable_by_key(|&(bits, Exponents { e, f })| (bits, Reverse(e), Reverse(f)));
     let finalists = ranked.into_iter().take(FINALISTS).map(|(_, pair)| pair);
-    finalists.min_by_key(|&pair| estimate_bits(sample, pair)).unwrap_or_default()
+    let Exponents { e, f } = finalists.min_by_key(|&pair| estimate_bits(sample, pair)).unwrap_or_default();
+    // Pairs with this many digits give the same integers, so a narrower range among them is mere chance.
+    let alike = (e - f..F::POWERS.len() as u8).rev().map(|other| Exponents { e: other, f: other - (e - f) });
+    alike.min_by_key(|&pair| measure(sample, pair).1).unwrap_or_default()
 }
 
 /// The bits that a whole sample takes once its integers are packed and its exceptions are patches.
 pub fn estimate_bits<F: Float>(sample: &[F], exponents: Exponents) -> usize {
+    let (width, exceptions) = measure(sample, exponents);
+    sample.len() * width + exceptions * (8 * size_of::<F>() + 16)
+}
+
+/// The bits that the range of the integers takes, and the number of exceptions.
+fn measure<F: Float>(sample: &[F], exponents: Exponents) -> (usize, usize) {
     #[inline(always)]
     fn kernel<F: Float>(sample: &[F], scale: Scale<F>) -> (F::Int, F::Int, u64) {
         let sign = 1 << (8 * size_of::<F>() - 1);
@@ -55,7 +64,7 @@ pub fn estimate_bits<F: Float>(sample: &[F], exponents: Exponents) -> usize {
     }
     let (min, max, exceptions) = dispatch!(kernel(sample, Scale::new(exponents)));
     let width = if min < max { max.to_bits().wrapping_sub(min.to_bits()).ilog2() + 1 } else { 0 };
-    sample.len() * width as usize + exceptions as usize * (8 * size_of::<F>() + 16)
+    (width as usize, exceptions as usize)
 }
 
 /// Converts floats to integers. Null rows may hold anything.
@@ -92,7 +101,9 @@ pub fn encode<F: Float>(values: &[F], exponents: Exponents, nulls: Option<&NullB
                 positions.push(row as u32);
             }
             leading += usize::from(row == leading);
-            integers[row] = integers[row.saturating_sub(1)];
+            // The lesser of two, since repeating an outlier would cost a patch.
+            integers[row] = integers[row.saturating_sub(1)]
+                .min(integers[row.saturating_sub(2).max(leading).min(row.saturating_sub(1))]);
             gaps &= gaps - 1;
         }
     });

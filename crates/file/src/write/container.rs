@@ -1,9 +1,10 @@
 //! The bytes of a file: segments one after another, then the footer.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
 
-use flatbuffers::{FlatBufferBuilder, WIPOffset};
+use flatbuffers::{FlatBufferBuilder, Vector, WIPOffset};
 use vortical_array::Node;
 use vortical_buffer::{Bytes, PAGE_SIZE};
 use vortical_error::{Result, unsupported};
@@ -30,6 +31,8 @@ pub(super) struct Container<'a> {
     /// The sum of each segment's tail, if checksums are on.
     sums: Option<Vec<u8>>,
     builder: FlatBufferBuilder<'static>,
+    /// The metadata in the builder. The pieces of an array often have the same, and store it once.
+    metadata: HashMap<Vec<u8>, WIPOffset<Vector<'static, u8>>>,
 }
 
 /// What a footer says, apart from the segment map and the ids.
@@ -42,8 +45,19 @@ pub(super) struct Contents {
 
 impl<'a> Container<'a> {
     pub(super) fn new(sink: Box<dyn Sink + 'a>, checksums: bool) -> Self {
-        let (segments, array_ids, builder) = Default::default();
-        Self { sink, staged: MAGIC.to_vec(), flushed: 0, segments, array_ids, sums: checksums.then(Vec::new), builder }
+        let (segments, builder, metadata) = Default::default();
+        // A node leaves out an id that is the first in the list. This one is the most common, and all readers know it.
+        let array_ids = vec!["fastlanes.bitpacked".into()];
+        Self {
+            sink,
+            staged: MAGIC.to_vec(),
+            flushed: 0,
+            segments,
+            array_ids,
+            sums: checksums.then(Vec::new),
+            builder,
+            metadata,
+        }
     }
 
     pub(super) fn position(&self) -> u64 {
@@ -68,6 +82,7 @@ impl<'a> Container<'a> {
     pub(super) fn append(&mut self, node: &Node, rows: usize) -> Result<Draft> {
         let too_large = || unsupported!("{rows} rows take more than the 4 GiB of one segment");
         self.builder.reset();
+        self.metadata.clear();
         let mut buffers = Vec::new();
         let root = Some(self.build_node(node, &mut buffers, 2)?);
         let alignment = buffers.iter().map(|buffer| buffer.alignment()).fold(ALIGNMENT, usize::max);
@@ -120,14 +135,19 @@ impl<'a> Container<'a> {
         let buffers = first as u16..all_buffers.len() as u16;
         let children = node.children.iter().map(|child| self.build_node(child, all_buffers, depth + 1));
         let children = children.collect::<Result<Vec<_>>>()?;
-        // Old readers reject a footer that lists an id they lack, so only those in use are listed.
+        // Old readers reject a footer that lists an id they lack, so no others are listed unless used.
         let encoding = self.array_ids.iter().position(|id| *id == node.id).unwrap_or_else(|| {
             self.array_ids.push(node.id.clone());
             self.array_ids.len() - 1
         });
         let args = array::ArrayNodeArgs {
             encoding: encoding as u16,
-            metadata: (!node.metadata.is_empty()).then(|| self.builder.create_vector(&node.metadata)),
+            metadata: (!node.metadata.is_empty()).then(|| {
+                *self
+                    .metadata
+                    .entry(node.metadata.clone())
+                    .or_insert_with(|| self.builder.create_vector(&node.metadata))
+            }),
             children: (!children.is_empty()).then(|| self.builder.create_vector(&children)),
             buffers: (!buffers.is_empty()).then(|| self.builder.create_vector_from_iter(buffers)),
         };
