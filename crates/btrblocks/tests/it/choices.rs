@@ -76,3 +76,19 @@ fn mistakes_in_the_options_are_named() {
     let error = BtrBlocks::default().compact_column("prise").check_columns(&["price"]).unwrap_err().to_string();
     assert!(error.contains("prise"), "{error}");
 }
+
+#[test]
+fn floats_are_cut_where_their_digits_change() {
+    let random = integers(|_, rng| rng.random_range(1..1 << 20) * 10 + 1);
+    let float = |(row, &value): (usize, &i64)| value as f64 / if row < 10_007 { 1e6 } else { 10.0 };
+    let floats = Float64Array::from_iter_values(random.values().iter().enumerate().map(float));
+    let node = round_trip(&BtrBlocks::default(), &floats);
+    assert_eq!(*node.children[0].buffers[0].typed::<i64>(0..3).unwrap(), [0, 10_007, ROWS], "{node}");
+}
+
+#[test]
+fn exceptions_that_are_decimals_get_exponents_of_their_own() {
+    let random = integers(|_, rng| rng.random_range(1 << 38..1 << 39));
+    let node = round_trip(&BtrBlocks::default(), &random.unary::<_, types::Float64Type>(|value| value as f64 / 1e5));
+    assert_eq!([&*node.id, &*node.children[2].id], ["vortex.alp"; 2], "{node}");
+}
