@@ -43,8 +43,9 @@ fn without_repeats(
     let (rows, has_nulls) = (array.len(), array.null_count() > 0);
     let open = cx.allows(Scheme::Dict) && !plan.lost.contains(Scheme::Dict);
     let constant_codes = 1 + usize::from(has_nulls);
-    let codes = if open && ByteTable::estimate_distinct(array)? < 2 * rows { rows } else { constant_codes };
-    let mut table = ByteTable::new();
+    let estimate = if open { ByteTable::estimate_distinct(array)? } else { usize::MAX };
+    let codes = if estimate < rows + rows / 4 { rows } else { constant_codes };
+    let mut table = ByteTable::with_capacity(estimate.min(codes));
     let Some(mut codes) = table.encode(array, Limit { codes, bytes: 1 << 30 }).filter(|_| rows > 1) else {
         return Ok(None);
     };

@@ -52,23 +52,28 @@ pub(crate) struct Limit {
 }
 
 impl ByteTable {
-    pub fn new() -> Self {
-        Self { slots: vec![EMPTY; slot_count(32)], entries: Vec::new(), bytes: Vec::new(), null: None }
+    pub fn with_capacity(values: usize) -> Self {
+        Self {
+            slots: vec![EMPTY; slot_count(values.max(16))],
+            entries: Vec::with_capacity(values),
+            bytes: Vec::new(),
+            null: None,
+        }
     }
 
     /// An estimate of the distinct values that an array is drawn from. It errs on the low side.
     pub fn estimate_distinct(array: &dyn Array) -> Result<usize> {
         // Short windows from all over the array show both values that cluster and values that come round again.
-        const WINDOWS: usize = 256;
         const WINDOW: usize = 6;
-        let stride = array.len() / WINDOWS;
+        let windows = (array.len() / 128).max(256);
+        let stride = array.len() / windows;
         if stride < 2 * WINDOW {
             return Ok(0);
         }
         let start = |window: usize| window * stride + mix(window as u64) as usize % (stride - WINDOW);
-        let rows = (0..WINDOWS).flat_map(|window| (start(window) as u32..).take(WINDOW));
+        let rows = (0..windows).flat_map(|window| (start(window) as u32..).take(WINDOW));
         let sample = arrow_select::take::take(array, &UInt32Array::from_iter_values(rows), None)?;
-        let mut table = Self::new();
+        let mut table = Self::with_capacity(sample.len());
         let codes = table.encode(&sample, Limit { codes: usize::MAX, bytes: 1 << 30 });
         Ok(codes.map_or(usize::MAX, |codes| super::estimate_distinct(&codes, table.len())))
     }
@@ -241,12 +246,12 @@ impl ByteTable {
 
     /// Keeps only the codes in `order`, and renumbers them by their place in it.
     pub fn reorder(&mut self, order: &[u32]) {
-        let old = std::mem::replace(self, Self::new());
+        let old = std::mem::replace(self, Self::with_capacity(order.len()));
         for &code in order {
             self.push(old.value(code), Limit { codes: usize::MAX, bytes: usize::MAX });
         }
         self.null = order.iter().position(|&code| Some(code) == old.null).map(|code| code as u32);
-        self.relink(old.slots.len());
+        self.relink(self.slots.len());
     }
 }
 

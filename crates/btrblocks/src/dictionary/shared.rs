@@ -33,7 +33,7 @@ impl SharedDictionary {
     pub fn new(dtype: &DType) -> Option<Self> {
         let table = match dtype.storage().kind {
             Kind::Primitive(ptype) => Table::Words(WordTable::with_capacity(256), ptype),
-            Kind::Utf8 | Kind::Binary => Table::Bytes(ByteTable::new()),
+            Kind::Utf8 | Kind::Binary => Table::Bytes(ByteTable::with_capacity(256)),
             _ => return None,
         };
         Some(Self { dtype: dtype.clone(), table })

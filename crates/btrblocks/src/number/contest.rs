@@ -147,7 +147,7 @@ impl<'a, T: Word> Contest<'a, T> {
             }
             Scheme::Pco => {
                 // The search for bins takes a time that depends on the level alone, and few values need few bins.
-                let level = (rows.ilog2() as usize).saturating_sub(7).clamp(4, 8);
+                let level = (rows.ilog2() as usize).saturating_sub(7).clamp(4, if rows >> 19 == 0 { 8 } else { 9 });
                 // It fails only on types and levels that it is never given.
                 let encoded =
                     vortical_pco::encode(numbers.values, numbers.ptype, numbers.nulls, level, &mut plan.pco).ok()?;

@@ -119,7 +119,7 @@ pub(crate) fn compress_chunk<T: Word>(numbers: Numbers<T>, plan: &mut NumberPlan
         return boolean::masked(constant, numbers.nulls, cx);
     }
     let may_progress = numbers.ptype.is_integer() && numbers.nulls.is_none() && cx.allows(Scheme::Sequence);
-    let progressions = may_progress.then(|| Progressions::find(numbers, cx.allows(Scheme::Chunked))).flatten();
+    let progressions = may_progress.then(|| Progressions::find(numbers, cx)).flatten();
     if let Some(progressions) = progressions.as_ref().filter(|found| found.is_single()) {
         return progressions.write(numbers);
     }

@@ -4,6 +4,7 @@ use vortical_array::{Node, plain};
 use vortical_simd::dispatch;
 
 use super::Numbers;
+use crate::context::{Context, Scheme};
 use crate::price::{BLOCK, NODE, PIECE_TOLL};
 use crate::word::Word;
 
@@ -14,8 +15,9 @@ pub(super) struct Progressions {
 }
 
 impl Progressions {
-    /// Gives up early unless the pieces are long. With `several` false there may be only one.
-    pub fn find<T: Word>(numbers: Numbers<T>, several: bool) -> Option<Self> {
+    /// Gives up early unless the pieces are long.
+    pub fn find<T: Word>(numbers: Numbers<T>, cx: Context) -> Option<Self> {
+        let several = cx.allows(Scheme::Chunked);
         let limit =
             if several { (numbers.values.len() / (2 * BLOCK)).max(numbers.values.len().min(1024) / 64) + 1 } else { 1 };
         let (mut rest, mut pieces) = (numbers.values, Vec::new());
@@ -32,7 +34,11 @@ impl Progressions {
             if !fits || distance != step * (len as i128 - 1) || (step < 0 && numbers.ptype.is_unsigned()) {
                 len = 1;
             }
-            pieces.push((len, if len == 1 { 0 } else { step as i64 }));
+            let step = if len == 1 { 0 } else { step as i64 };
+            if step == 0 && !cx.allows(Scheme::Constant) {
+                return None;
+            }
+            pieces.push((len, step));
             rest = &rest[len..];
         }
         Some(Self { pieces })
@@ -51,8 +57,13 @@ impl Progressions {
         let pieces = self.pieces.iter().map(|&(len, step)| {
             let base =
                 i128::from((numbers.values[start] ^ numbers.zero()).to_bits()) - i128::from(numbers.zero().to_bits());
+            let node = match step {
+                // DuckDB's `=` finds only the first row of a sequence that stands still.
+                0 => plain::constant::node(&numbers.scalar(numbers.values[start]), &numbers.ptype.into()),
+                _ => vortical_sequence::node(base, step.into(), numbers.ptype),
+            };
             start += len;
-            (len, vortical_sequence::node(base, step.into(), numbers.ptype))
+            (len, node)
         });
         let mut pieces: Vec<_> = pieces.collect();
         if self.is_single() { pieces.remove(0).1 } else { plain::chunked::node(pieces) }

@@ -24,6 +24,7 @@ fn integers_get_the_scheme_for_their_pattern() {
     assert_eq!(tree(integers(|_, _| 7)), "constant");
     assert_eq!(tree(integers(|row, _| 5 - 3 * row)), "sequence");
     assert_eq!(tree(integers(|row, _| row % 20_001 * 60_000)), "chunked(primitive, sequence, sequence)");
+    assert_eq!(tree(integers(|row, _| row.min(9000))), "chunked(primitive, sequence, constant)");
     assert_eq!(tree(integers(|_, rng| rng.random_range(3..1000))), "bitpacked");
     assert_eq!(tree(integers(|_, rng| rng.random_range(-500..500))), "for(bitpacked)");
     assert_eq!(tree(integers(|_, rng| rng.random())), "primitive");

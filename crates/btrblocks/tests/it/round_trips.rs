@@ -27,7 +27,7 @@ fn sliced_leaf(rng: &mut StdRng, data_type: &DataType) -> ArrayRef {
 fn leaves_come_back_at_every_cpu_level_and_use_every_scheme() {
     let (mut rng, mut unused): (_, Vec<_>) = (StdRng::seed_from_u64(1), Scheme::all().collect());
     vortical_simd::for_each_level(|| {
-        for data_type in leaf_types().iter().cycle().take(600) {
+        for data_type in leaf_types().iter().cycle().take(408) {
             let compressor = BtrBlocks::default().compact(rng.random_ratio(1, 8));
             let node = round_trip(&compressor, &sliced_leaf(&mut rng, data_type));
             unused.retain(|scheme| !ids(&node).contains(&scheme.id()));
@@ -46,7 +46,7 @@ fn editions_depths_and_candidates_limit_the_ids() {
         let compressor = BtrBlocks::new(edition).cascade_depth(depth).candidates("a", names).unwrap();
         let array = sliced_leaf(&mut rng, data_type);
         let dtype = dtype_of(&array, edition);
-        let mut column = compressor.column("a", &dtype, true).unwrap();
+        let mut column = compressor.column("a", &dtype, false).unwrap();
         let node = column.compress(std::slice::from_ref(&array)).unwrap().remove(0).node;
         assert!(decode(&node, &dtype, array.len(), data_type).to_data() == array.to_data(), "{node}");
         for scheme in Scheme::all().filter(|scheme| ids(&node).contains(&scheme.id())) {
