@@ -93,3 +93,22 @@ fn exceptions_that_are_decimals_get_exponents_of_their_own() {
     let node = round_trip(&BtrBlocks::default(), &random.unary::<_, types::Float64Type>(|value| value as f64 / 1e5));
     assert_eq!([&*node.id, &*node.children[2].id], ["vortex.alp"; 2], "{node}");
 }
+
+#[test]
+fn text_gets_the_scheme_that_its_size_and_content_pay_for() {
+    let rng = &mut StdRng::seed_from_u64(2);
+    let mut word = || (0..7).map(|_| rng.random_range('a'..='z')).collect::<String>();
+    let words: Vec<_> = (0..600).map(|_| word()).collect();
+    let sentence = |_| Some(words.choose_multiple(rng, 5).map(String::as_str).collect::<String>());
+    let sentences: StringArray = (0..8000).map(sentence).collect();
+    let hexadecimal: StringArray = (0..500).map(|_| Some(format!("{:x}", rng.random::<u128>()))).collect();
+    let noise: BinaryArray = (0..2000).map(|_| Some(rng.random::<[u8; 20]>())).collect();
+    assert!(tree(sentences.slice(0, 3)).starts_with("varbin("));
+    assert!(tree(noise).starts_with("varbin("));
+    assert!(tree(hexadecimal).starts_with("fsst("));
+    assert!(tree(sentences.clone()).starts_with("onpair("));
+
+    // Only zstd finds what a row shares with the one before it.
+    let overlapping: StringArray = words.windows(9).map(|words| Some(words.concat())).collect();
+    assert_eq!(round_trip(&BtrBlocks::default().compact(true), &overlapping).to_string(), "zstd");
+}
