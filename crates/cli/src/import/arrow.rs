@@ -1,6 +1,9 @@
 //! Reads Parquet and Arrow IPC files as one stream of batches.
 
+use std::cell::Cell;
 use std::io::{BufReader, Read};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_ipc::reader::{FileReader, StreamReader};
@@ -22,6 +25,24 @@ struct Opened {
     batches: Batches,
     /// About how many batches there are, for the progress bar.
     count: u64,
+}
+
+/// Runs a reader of Arrow or Parquet, both of which panic on some damaged files, and turns that into an error.
+fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread_local!(static READING: Cell<bool> = const { Cell::new(false) });
+    static QUIET_HOOK: Once = Once::new();
+    QUIET_HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !READING.get() {
+                report(info);
+            }
+        }));
+    });
+    READING.set(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(read));
+    READING.set(false);
+    result.unwrap_or_else(|_| Err(invalid!("the file is damaged")))
 }
 
 fn open(kind: Kind, local: &Local) -> Result<Opened> {
@@ -68,14 +89,16 @@ pub fn read(kind: Kind, files: &[Local]) -> Result<(SchemaRef, impl Iterator<Ite
     };
     let first = &files[0];
     let progress = Progress::new("importing", files.iter().map(Local::size).sum());
-    let schema = open(kind, first).map_err(|error| unreadable(error, first))?.schema;
+    let schema = guarded(|| open(kind, first)).map_err(|error| unreadable(error, first))?.schema;
     let shared = schema.clone();
     let read_file = move |file| -> Result<_> {
-        let Opened { schema: own, batches, count } = open(kind, file).map_err(|error| unreadable(error, file))?;
+        let Opened { schema: own, mut batches, count } =
+            guarded(|| open(kind, file)).map_err(|error| unreadable(error, file))?;
         let positions = positions(&shared, &own, &first.name).map_err(|error| error.in_file(&file.name))?;
         let (schema, progress) = (shared.clone(), progress.clone());
+        let batches = std::iter::from_fn(move || guarded(|| Ok(batches.next().transpose()?)).transpose());
         Ok(batches.map(move |batch| {
-            let batch = batch.map_err(|error| unreadable(error.into(), file))?;
+            let batch = batch.map_err(|error| unreadable(error, file))?;
             progress.advance(file.size() / count.max(1))?;
             let columns = positions.iter().map(|&index| batch.column(index).clone()).collect();
             let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));

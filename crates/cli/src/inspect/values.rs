@@ -76,7 +76,10 @@ fn heights(bounds: &ArrayRef) -> Option<Vec<Option<f64>>> {
         data_type if data_type.is_temporal() => cast(bounds, &DataType::Int64).ok()?,
         data_type if data_type.is_numeric() => bounds.clone(),
         _ => {
-            let ranks = arrow_ord::rank::rank(bounds, None).ok()?;
+            // Arrow ranks no views.
+            let ranks =
+                arrow_ord::rank::rank(&cast(bounds, &DataType::Binary).unwrap_or_else(|_| bounds.clone()), None)
+                    .ok()?;
             return Some((0..bounds.len()).map(|row| bounds.is_valid(row).then(|| ranks[row].into())).collect());
         }
     };

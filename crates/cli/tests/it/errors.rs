@@ -93,6 +93,23 @@ fn damage_fails_verify_and_export() {
     assert!(!sandbox.path("out.csv").exists());
 }
 
+#[test]
+fn a_damaged_arrow_file_is_an_error_and_no_panic() {
+    let sandbox = Sandbox::with_people();
+    sandbox.stdout("export people.vortex people.arrow");
+    let whole = sandbox.read("people.arrow");
+    // Flipping the second byte of an aligned word makes offsets and lengths point past the end.
+    let fails = |position: &usize| {
+        let mut bytes = whole.clone();
+        bytes[*position] ^= 0x40;
+        sandbox.write("bad.arrow", bytes);
+        let output = sandbox.run("import bad.arrow out.vortex");
+        assert!(matches!(output.status.code(), Some(0 | 1)), "byte {position}: {output:?}");
+        !output.status.success()
+    };
+    assert!((9..whole.len()).step_by(24).filter(fails).count() > 5);
+}
+
 #[cfg(not(feature = "sql"))]
 #[test]
 fn sql_says_how_to_get_it() {
