@@ -73,6 +73,7 @@ fn choose(bits: &BooleanBuffer, cx: Context) -> Option<(Scheme, usize)> {
     let runs = changes(bits).count_set_bits() + 1;
     let placed = |count| 2 * NODE + price::positions(count, rows) + price::step_toll(count);
     let prices = [(Scheme::RunEnd, placed(runs) + runs / 8), (Scheme::Sparse, placed(rare))];
-    let possible = |&(scheme, _): &(Scheme, usize)| cx.allows(scheme) && (scheme != Scheme::Sparse || rare > 0);
+    let can_patch = rare > 0 && cx.allows(Scheme::Constant);
+    let possible = |&(scheme, _): &(Scheme, usize)| cx.allows(scheme) && (scheme != Scheme::Sparse || can_patch);
     prices.into_iter().filter(possible).min_by_key(|&(_, price)| price).filter(|&(_, price)| price < rows / 8)
 }

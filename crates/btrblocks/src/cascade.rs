@@ -66,6 +66,7 @@ pub(crate) fn compress(array: &dyn Array, dtype: &DType, plan: &mut Plan, cx: Co
             Ok(boolean::compress(array.as_boolean().values(), array.nulls(), cx))
         }
         Kind::Primitive(ptype) if width == Some(ptype.width()) => {
+            let cx = if ptype.is_unsigned() && !cx.allows(Scheme::For) { cx.without(&[Scheme::Sequence]) } else { cx };
             let mut node = match_word!(ptype.width(), T => {
                 number::compress_chunk(Numbers::new(&values_of::<T>(array), *ptype, array.nulls()), &mut plan.numbers, cx)
             });
