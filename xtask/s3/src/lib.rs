@@ -52,7 +52,7 @@ pub enum Fault {
 #[derive(Default)]
 struct State {
     log: Vec<Request>,
-    faults: Option<Box<dyn FnMut(&Request) -> Option<Fault> + Send>>,
+    faults: Option<Box<ChooseFault>>,
 }
 
 /// A server with the bucket `data`, and the bucket `public`, which anyone may read. It stops when dropped.
@@ -174,3 +174,5 @@ impl S3Access for Access {
         Ok(())
     }
 }
+
+type ChooseFault = dyn FnMut(&Request) -> Option<Fault> + Send;

@@ -28,7 +28,7 @@ fn integers_get_the_scheme_for_their_pattern() {
     assert_eq!(tree(integers(|_, rng| rng.random_range(3..1000))), "bitpacked");
     assert_eq!(tree(integers(|_, rng| rng.random_range(-500..500))), "for(bitpacked)");
     assert_eq!(tree(integers(|_, rng| rng.random())), "primitive");
-    assert_eq!(tree(integers(|row, _| (row / 5000) << 40 | row / 5000 % 2)), "runend(primitive, primitive)");
+    assert_eq!(tree(integers(|row, _| ((row / 5000) << 40) | (row / 5000 % 2))), "runend(primitive, primitive)");
     assert_eq!(tree(integers(|_, rng| rng.random_range(0i64..16).pow(9))), "dict(bitpacked, primitive)");
     let outliers = integers(|row, rng| if row % 4000 == 9 { 1 << 50 | row } else { rng.random_range(0..4096) });
     assert_eq!(tree(outliers), "bitpacked(primitive, primitive)");

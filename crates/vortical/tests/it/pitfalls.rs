@@ -89,7 +89,7 @@ fn nulls_stay_null_whichever_child_holds_them() {
         expected(),
     );
 
-    let price = |row: usize| (row % 7 != 0).then_some((row * row % 50) as f64 / 100.0);
+    let price = |row: usize| (!row.is_multiple_of(7)).then_some((row * row % 50) as f64 / 100.0);
     assert_eq!(count(&stored(Float64Array::from_iter((0..ROWS).map(price))), "c0 IS NULL"), ROWS.div_ceil(7));
 }
 
