@@ -38,7 +38,7 @@ fn only_the_pages_asked_for_are_decoded() {
     let chunks = 2;
     node.buffers[chunks] = Bytes::from_vec(Vec::<u8>::new());
     let array = Registry::new().with(ID, open).open(&node, &PType::U32.into(), values.len()).unwrap();
-    for row in [8192, 9000, 8300, 269_999] {
+    for row in [32_768, 40_000, 33_000, 269_999] {
         assert_eq!(*array.values::<u32>(Rows::At(&[row])).unwrap(), [values[row]]);
     }
     assert!(array.values::<u32>(Rows::At(&[8191])).is_err());

@@ -197,7 +197,7 @@ pub fn shaped_table(random: &mut StdRng, rows: usize) -> RecordBatch {
 #[test]
 fn random_filters_on_our_files_agree_with_arrow() {
     let presets =
-        [WriteOptions::new(), WriteOptions::new().compact(true), WriteOptions::new().edition(Edition::Core2025_05_0)];
+        [WriteOptions::new(), WriteOptions::new().compact(true), WriteOptions::new().edition(Edition::Core2025_10_0)];
     for (seed, (options, rows)) in presets.iter().cycle().zip([70_000, 20_000, 20_000, 3_000, 40]).enumerate() {
         let random = &mut StdRng::seed_from_u64(seed as u64);
         let table = shaped_table(random, rows);
@@ -228,6 +228,8 @@ fn random_filters_and_takes_on_other_writers_files_agree_with_arrow() {
             for (read, views) in
                 read.columns().iter().zip(table.columns()).filter(|(_, views)| !views.data_type().is_nested())
             {
+                // Arrow's cast from a dictionary straight to views drops null values.
+                let read = &arrow_cast::cast(read, value_type(read.data_type())).unwrap();
                 assert_eq!(&arrow_cast::cast(read, views.data_type()).unwrap(), views, "{}", path.display());
             }
         }
