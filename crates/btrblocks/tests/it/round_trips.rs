@@ -40,7 +40,9 @@ fn leaves_come_back_at_every_cpu_level_and_use_every_scheme() {
 fn editions_depths_and_candidates_limit_the_ids() {
     let mut rng = StdRng::seed_from_u64(2);
     for data_type in leaf_types().iter().cycle().take(500) {
-        let (edition, depth) = (*Edition::ALL.choose(&mut rng).unwrap(), rng.random_range(0..5));
+        // The oldest edition refuses the widest decimals.
+        let editions = &Edition::ALL[usize::from(matches!(data_type, DataType::Decimal256(..)))..];
+        let (edition, depth) = (*editions.choose(&mut rng).unwrap(), rng.random_range(0..5));
         let allowed: Vec<_> = Scheme::all().filter(|scheme| edition.allows(scheme.id()) && rng.random()).collect();
         let names = allowed.iter().map(|scheme| scheme.name());
         let compressor = BtrBlocks::new(edition).cascade_depth(depth).candidates("a", names).unwrap();
