@@ -233,8 +233,14 @@ async fn apply_leaf(
         if passing.len() == mask.len() {
             mask.and(&passing);
         } else {
-            let mut passing = passing.iter();
-            mask.retain(|_| passing.next() == Some(true));
+            let first = mask.span().start;
+            mask.clear();
+            let words = mask.words_mut();
+            for index in passing.set_indices() {
+                // One unbroken range of rows has no positions.
+                let bit = positions.get(index).map_or(first + index, |row| row - start);
+                words[bit / 64] |= 1 << (bit % 64);
+            }
         }
         return Ok(());
     };
