@@ -6,8 +6,8 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray, PrimitiveArray, downcast_integer};
 use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::arrow::datatypes::{ArrowNativeType, DataType};
-use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Literal;
 use datafusion::scalar::ScalarValue;
@@ -16,12 +16,13 @@ use datafusion::scalar::ScalarValue;
 const MOST_KEYS: u64 = 8 << 20;
 
 const UNKNOWN: u8 = 0;
-const FAILS: u8 = 1;
-const PASSES: u8 = 2;
+/// The two flags of any other answer.
+const KNOWN: u8 = 2;
+const PASSES: u8 = 1;
 
 pub(crate) struct Memo {
     first: i64,
-    /// One for each key from `first` on, then one that all other keys share and that is always `PASSES`.
+    /// One for each key from `first` on, then one that all other keys share and that always passes.
     answers: Vec<u8>,
 }
 
@@ -43,7 +44,7 @@ impl Memo {
         let span = last.abs_diff(first);
         (span < MOST_KEYS.min(rows.saturating_mul(4))).then(|| {
             let mut answers = vec![UNKNOWN; span as usize + 2];
-            answers[span as usize + 1] = PASSES;
+            answers[span as usize + 1] = KNOWN | PASSES;
             Self { first, answers }
         })
     }
@@ -72,19 +73,36 @@ impl Memo {
         let others = answers.len() as u64 - 1;
         let place =
             |key: T::Native| key.to_i64().map_or(others, |key| (key.wrapping_sub(first) as u64).min(others)) as usize;
+        if let Some(passing) = recall(keys, |key| answers[place(key)]) {
+            return Ok(passing);
+        }
         // No branch here, since which keys are new is unpredictable.
         let (mut new, mut count) = (vec![T::Native::default(); keys.len()], 0);
         for &key in keys {
             let answer = &mut answers[place(key)];
             new[count] = key;
             count += usize::from(*answer == UNKNOWN);
-            *answer = FAILS.max(*answer);
+            *answer |= KNOWN;
         }
-        new.truncate(count);
-        if count > 0 {
-            let new = PrimitiveArray::<T>::new(new.into(), None);
-            ask(Arc::new(new.clone()))?.set_indices().for_each(|index| answers[place(new.value(index))] = PASSES);
-        }
-        Ok(BooleanBuffer::collect_bool(keys.len(), |row| answers[place(keys[row])] == PASSES))
+        let new = PrimitiveArray::<T>::new(new.into(), None).slice(0, count);
+        ask(Arc::new(new.clone()))?.set_indices().for_each(|index| answers[place(new.value(index))] |= PASSES);
+        recall(keys, |key| answers[place(key)]).ok_or_else(|| internal_datafusion_err!("a join key has no answer"))
     }
+}
+
+/// A bit for each key, or `None` if the answer for one is unknown.
+fn recall<K: Copy>(keys: &[K], answer: impl Fn(K) -> u8) -> Option<BooleanBuffer> {
+    let mut bits = Vec::with_capacity(keys.len() / 8 + 1);
+    let pack = |keys: &[K]| {
+        let answers = keys.iter().map(|&key| answer(key)).enumerate();
+        let (byte, all) =
+            answers.fold((0, KNOWN), |(byte, all), (bit, answer)| (byte | (answer & PASSES) << bit, all & answer));
+        (all == KNOWN).then_some(byte)
+    };
+    let (groups, rest) = keys.as_chunks::<8>();
+    for group in groups {
+        bits.push(pack(group)?);
+    }
+    bits.push(pack(rest)?);
+    Some(BooleanBuffer::new(bits.into(), 0, keys.len()))
 }

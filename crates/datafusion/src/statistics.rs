@@ -9,33 +9,22 @@ use vortical::dtype::Scalar;
 use crate::external;
 use crate::translate::keeps_values;
 
-/// A guess at the bytes of one string or nested value.
-const VARIABLE_WIDTH: usize = 32;
-
 pub(crate) fn of_file(file: &File, table: &Schema) -> Result<Statistics> {
     let (rows, stored) = (file.row_count() as usize, file.schema());
     let column = |(position, field): (usize, &Field)| {
         let same_place = stored.fields().get(position).filter(|stored| stored.name() == field.name());
         let found = same_place.map(|stored| (position, stored)).or_else(|| stored.fields().find(field.name()));
-        let statistics = match found {
+        match found {
             Some((index, stored)) if keeps_values(stored.data_type(), field.data_type()) => {
-                of_column(file, index, field.data_type()).map_err(|error| external(error.in_file(file.name())))?
+                of_column(file, index, field.data_type()).map_err(|error| external(error.in_file(file.name())))
             }
             // A custom adapter may fill a missing column with anything.
-            _ => ColumnStatistics::new_unknown(),
-        };
-        let bytes = match field.data_type().primitive_width() {
-            Some(width) => Precision::Exact(rows.saturating_mul(width)),
-            None => Precision::Inexact(rows.saturating_mul(VARIABLE_WIDTH)),
-        };
-        Ok(statistics.with_byte_size(bytes))
+            _ => Ok(ColumnStatistics::new_unknown()),
+        }
     };
-    let columns: Vec<_> = table.fields().iter().map(AsRef::as_ref).enumerate().map(column).collect::<Result<_>>()?;
-    Ok(Statistics {
-        num_rows: Precision::Exact(rows),
-        total_byte_size: columns.iter().fold(Precision::Exact(0), |sum, column| sum.add(&column.byte_size)),
-        column_statistics: columns,
-    })
+    let column_statistics = table.fields().iter().map(AsRef::as_ref).enumerate().map(column).collect::<Result<_>>()?;
+    // The footer does not have the decoded size, and the planner orders joins better by rows than by a guess at it.
+    Ok(Statistics { num_rows: Precision::Exact(rows), total_byte_size: Precision::Absent, column_statistics })
 }
 
 fn of_column(file: &File, index: usize, data_type: &DataType) -> vortical::Result<ColumnStatistics> {

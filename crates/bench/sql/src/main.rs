@@ -2,6 +2,7 @@
 //! wrote, with its default options, and all must give the same answers.
 //!
 //! Usage: `sql DIRECTORY [RUNS] [QUERY...] [ENGINE...]`. Files that are in the directory already are reused.
+//! `DATAFUSION_*` variables in the environment configure all three.
 
 #[path = "../../../datafusion/tests/it/tpch_workload.rs"]
 mod workload;
@@ -14,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use datafusion::datasource::file_format::FileFormatFactory;
 use datafusion::datasource::provider::DefaultTableFactory;
 use datafusion::physical_plan::{ExecutionPlan, collect, execute_stream};
-use datafusion::prelude::SessionContext;
+use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::TryStreamExt;
 
 #[global_allocator]
@@ -33,7 +34,7 @@ async fn prepare(engine: &str, directory: &Path) -> Result<SessionContext> {
         // Snappy is what most writers use, and reads faster than DataFusion's zstd.
         _ => (None, "parquet", "OPTIONS (compression 'snappy')"),
     };
-    let (session, writer) = (SessionContext::new(), SessionContext::new());
+    let (session, writer) = (SessionContext::new_with_config(SessionConfig::from_env()?), SessionContext::new());
     for (factory, session) in factory.iter().flat_map(|factory| [(factory, &session), (factory, &writer)]) {
         let state = session.state_ref();
         state.write().register_file_format(factory.clone(), true)?;

@@ -99,7 +99,7 @@ async fn joins_on_repeated_negative_and_null_keys_keep_their_rows() {
     sql.run("CREATE TABLE memory AS SELECT nullif(value * 31 % 1000 - 500, 7)::SMALLINT AS n FROM range(70000)").await;
     sql.run("CREATE TABLE keys AS SELECT nullif(value, 0)::SMALLINT AS key FROM range(-450, 450, 5)").await;
     sql.run("COPY memory TO '$DIR/t.vortex'; SET datafusion.optimizer.hash_join_inlist_pushdown_max_size = 0").await;
-    sql.run("SET datafusion.optimizer.hash_join_single_partition_threshold = 0").await;
+    sql.run("SET datafusion.optimizer.hash_join_single_partition_threshold_rows = 0").await;
     for (partitions, equals) in [(1, "="), (3, "="), (1, "IS NOT DISTINCT FROM"), (3, "IS NOT DISTINCT FROM")] {
         sql.run(&format!("SET datafusion.execution.target_partitions = {partitions}")).await;
         let query = |table| format!("SELECT count(*), sum(n * n::BIGINT) FROM keys JOIN {table} ON (key {equals} n)");
