@@ -5,6 +5,8 @@ mod errors;
 mod inspect;
 mod process;
 mod query;
+#[cfg(feature = "sql")]
+mod sql;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};
