@@ -97,6 +97,8 @@ class Run:
             self.engine("ours", ["scan", "--check", "--file", str(self.file("wheel"))], report.FOREIGN)
             for engine in REFERENCES:
                 self.engine(engine, ["scan", "--check", "--file", str(self.file("ours"))], report.FOREIGN)
+                # A process that has just written a file scans faster, so its own file gets a new process too.
+                self.engine(engine, ["scan", "--check"], report.OWN)
         if "cpu-level" in workloads:
             for level in report.LEVELS[: report.LEVELS.index(cpu_level())]:
                 self.engine("ours", ["write", "scan", "--check"], f"{level} ", ["env", f"VORTICAL_CPU={level}"])

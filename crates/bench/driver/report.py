@@ -22,6 +22,7 @@ Results = dict[str, Measured]
 
 # Prefixes of cases that run under other conditions.
 FOREIGN = "foreign "
+OWN = "own "
 ONE_THREAD = "one thread "
 LEVELS = ["baseline", "avx2", "avx512"]
 
@@ -138,7 +139,7 @@ def sizes(results: Results) -> list[list[str]]:
 def other_readers(results: Results) -> list[list[str]]:
     ratios = [
         {
-            n: m[peer, FOREIGN + "scan"].ms / m[peer, "scan"].ms
+            n: m[peer, FOREIGN + "scan"].ms / m[peer, OWN + "scan"].ms
             for n, m in results.items()
             if (peer, FOREIGN + "scan") in m
         }
