@@ -24,7 +24,7 @@ fn check_reads(array: &Array, expected: &dyn arrow_array::Array) -> Result<()> {
         let read = array.read(rows.clone().into(), expected.data_type())?;
         assert_eq!(read.to_data(), expected.slice(rows.start, rows.len()).to_data(), "rows {rows:?}");
     }
-    for step in [2, 67, 1500] {
+    for step in [2, 13, 67, 1500] {
         let rows: Vec<_> = (len / 9..len).step_by(step).collect();
         let wanted = UInt64Array::from_iter_values(rows.iter().map(|&row| row as u64));
         let read = array.read(Rows::At(&rows), expected.data_type())?;

@@ -41,7 +41,7 @@ pub use gather::{gather, gather_bits, gather_values, take_rows};
 pub use native::{Integer, integer_range, value_width};
 pub use node::{Child, Node};
 pub use registry::{NodeReader, Open, Registry};
-pub use rows::{BLOCK_ROWS, Rows};
+pub use rows::{BLOCK_ROWS, Rows, count_below};
 pub use validity::Validity;
 
 #[doc(hidden)]

@@ -9,7 +9,7 @@ use vortical_dtype::DType;
 use vortical_error::{Result, ensure};
 use vortical_simd::dispatch;
 
-use crate::{Array, Cached, Child, Node, NodeReader, Rows, Test, match_width, value_width};
+use crate::{Array, Cached, Child, Node, NodeReader, Rows, Test, count_below, match_width, value_width};
 
 /// The part of an owner's metadata that describes its patches.
 #[derive(Clone, Copy, PartialEq, prost::Message)]
@@ -59,6 +59,8 @@ pub struct Patches {
     indices: Array,
     values: Array,
     offset: u64,
+    /// Patches per row.
+    density: f32,
     positions: Cached<PoolVec<usize>>,
     bytes: Cached<PoolVec<u8>>,
 }
@@ -72,6 +74,7 @@ impl Patches {
             indices: owner.integer_child(first_child, metadata.indices_ptype, count)?,
             values: owner.child(first_child + 1, dtype, count)?,
             offset: metadata.offset,
+            density: count as f32 / owner.len as f32,
             positions: Cached::default(),
             bytes: Cached::default(),
         })
@@ -100,9 +103,9 @@ impl Patches {
     /// Which patches lie in a range of rows.
     pub fn within(&self, rows: Range<usize>) -> Result<Range<usize>> {
         let positions = self.positions()?;
-        let first = positions.partition_point(|&position| position < rows.start);
-        let candidates = &positions[first..positions.len().min(first + rows.len())];
-        Ok(first..first + candidates.partition_point(|&position| position < rows.end))
+        let expected = |rows: usize| (rows as f32 * self.density) as usize;
+        let first = count_below(positions, rows.start, expected(rows.start));
+        Ok(first..first + count_below(&positions[first..], rows.end, expected(rows.len())))
     }
 
     /// Calls `visit(place among rows, patch)` for each patched row.

@@ -111,3 +111,32 @@ impl<'a> Rows<'a> {
         })
     }
 }
+
+/// How many of some ascending rows are below `row`. The search widens from the place `guess`, so a good guess touches
+/// few cache lines.
+#[inline]
+pub fn count_below(rows: &[usize], row: usize, guess: usize) -> usize {
+    let (mut low, mut high, mut step) = (guess.min(rows.len()), guess.min(rows.len()), 8);
+    while low > 0 && rows[low - 1] >= row {
+        (low, high, step) = (low.saturating_sub(step), low, step * 4);
+    }
+    while high < rows.len() && rows[high] < row {
+        (low, high, step) = (high, rows.len().min(high + step), step * 4);
+    }
+    low + rows[low..high].partition_point(|&other| other < row)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_guess_counts_the_same_rows() {
+        for len in [0, 1, 9, 200] {
+            let rows: Vec<_> = (0..len).map(|index| index / 2 * 3).collect();
+            for (row, guess) in (0..2 * len + 2).flat_map(|row| (0..len + 2).map(move |guess| (row, guess))) {
+                assert_eq!(count_below(&rows, row, guess), rows.partition_point(|&other| other < row));
+            }
+        }
+    }
+}

@@ -118,11 +118,18 @@ impl<'a> Tree<'a> {
                 self.buffers.get(usize::from(index)).ok_or_else(|| corrupt!("no buffer {index}"))?;
             body.slice(range.clone(), *alignment)
         };
-        Ok(Node {
+        let mut converted = Node {
             id: id.ok_or_else(|| corrupt!("the footer has no array id {}", node.encoding()))?.clone().into(),
             metadata: node.metadata().unwrap_or_default().bytes().to_vec(),
-            buffers: buffers.iter().map(buffer).collect::<Result<_>>()?,
-            children: children.iter().map(|child| self.convert(child, body, ids, parts_left)).collect::<Result<_>>()?,
-        })
+            buffers: Vec::with_capacity(buffers.len()),
+            children: Vec::with_capacity(children.len()),
+        };
+        for index in buffers {
+            converted.buffers.push(buffer(index)?);
+        }
+        for child in children {
+            converted.children.push(self.convert(child, body, ids, parts_left)?);
+        }
+        Ok(converted)
     }
 }

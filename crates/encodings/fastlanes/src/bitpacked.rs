@@ -129,20 +129,27 @@ impl BitPacked {
     fn unpack<T: Word>(&self, rows: Rows, addend: T, out: &mut [T]) -> Result<()> {
         // More rows than this are faster to pick from their unpacked block than to extract one by one.
         let few = 8 * size_of::<T>();
-        let mut scratch = None;
         match rows {
             _ if self.width == 0 => dispatch!(out.fill(addend)),
-            Rows::Range(start, end) if end - start <= few => {
+            Rows::Range(start, end) if end - start <= 2 => {
                 (start..end).zip(out).try_for_each(|(row, out)| self.extract(row, addend, out))?;
             }
-            Rows::Range(..) => self.unpack_blocks(rows, addend, out, &mut scratch)?,
+            Rows::Range(start, end) => {
+                let blocks = self.blocks(self.blocks_of(start..end))?;
+                for ((_, rows, place), packed) in block::split(rows, self.offset).zip(blocks) {
+                    unpack(packed, (rows.span().start + self.offset) % BLOCK, addend, &mut out[place]);
+                }
+            }
             Rows::At(rows) => {
-                let mut done = 0;
+                let (mut done, mut scratch) = (0, None);
                 while let rest @ &[row, ..] = &rows[done..] {
                     let block_end = (row + self.offset) / BLOCK * BLOCK + BLOCK - self.offset;
                     if rest.get(few).is_some_and(|&later| later < block_end) {
                         let count = rest[..rest.len().min(BLOCK)].partition_point(|&row| row < block_end);
-                        self.unpack_blocks(Rows::At(&rest[..count]), addend, &mut out[done..][..count], &mut scratch)?;
+                        let Scratch(scratch) = scratch.get_or_insert_with(Scratch::new);
+                        self.blocks(self.blocks_of(row..row + 1))?
+                            .for_each(|packed| unpack(packed, 0, addend, scratch));
+                        block::pick(scratch, Rows::At(&rest[..count]), self.offset, &mut out[done..][..count]);
                         done += count;
                     } else {
                         self.extract(row, addend, &mut out[done])?;
@@ -158,28 +165,6 @@ impl BitPacked {
     fn extract<T: Word>(&self, row: usize, addend: T, out: &mut T) -> Result<()> {
         let slot = Slot::new::<T>(row + self.offset, self.width);
         *out = slot.read::<T>(self.packed.get(slot.bytes.clone())?).plus(addend);
-        Ok(())
-    }
-
-    /// Unpacks every block from that of the first row to that of the last; each holds some of the rows.
-    fn unpack_blocks<T: Word>(
-        &self,
-        rows: Rows,
-        addend: T,
-        out: &mut [T],
-        scratch: &mut Option<Scratch<T>>,
-    ) -> Result<()> {
-        for ((_, rows, place), packed) in block::split(rows, self.offset).zip(self.blocks(self.blocks_of(rows.span()))?)
-        {
-            let out = &mut out[place];
-            if let Some(out) = out.as_mut_array() {
-                unpack(packed, addend, out);
-            } else {
-                let Scratch(scratch) = scratch.get_or_insert_with(Scratch::new);
-                unpack(packed, addend, scratch);
-                block::pick(scratch, rows, self.offset, out);
-            }
-        }
         Ok(())
     }
 

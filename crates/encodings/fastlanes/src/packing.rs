@@ -71,22 +71,31 @@ fn unpack_row<T: Word>(packed: &[PackedRow], index: usize) -> T::Row {
     row
 }
 
-/// Writes a block's values plus `addend`.
-pub(crate) fn unpack<T: Word>(packed: &[PackedRow], addend: T, out: &mut [T; BLOCK]) {
+/// Writes a block's values plus `addend`, from index `first` on, until `out` is full. The width is at least one bit.
+pub(crate) fn unpack<T: Word>(packed: &[PackedRow], first: usize, addend: T, out: &mut [T]) {
     #[inline(always)]
-    fn kernel<T: Word>(packed: &[PackedRow], addend: T, out: &mut [T; BLOCK]) {
-        if packed.is_empty() {
-            return out.fill(addend);
-        }
+    fn kernel<T: Word>(packed: &[PackedRow], first: usize, addend: T, out: &mut [T]) {
         let mask = low_bits::<T>(packed.len() as u32);
-        for (index, out) in out.chunks_exact_mut(T::LANES).enumerate() {
-            let row = unpack_row::<T>(packed, index * T::LANES);
-            for (out, &value) in out.iter_mut().zip(row.as_ref()) {
+        let finish = |out: &mut [T], row: &[T]| {
+            for (out, &value) in out.iter_mut().zip(row) {
                 *out = (value & mask).plus(addend);
             }
+        };
+        let (skipped, mut index) = (first % T::LANES, first.next_multiple_of(T::LANES));
+        let (head, rest) = out.split_at_mut(out.len().min(index - first));
+        if !head.is_empty() {
+            finish(head, &unpack_row::<T>(packed, first - skipped).as_ref()[skipped..]);
+        }
+        let mut rows = rest.chunks_exact_mut(T::LANES);
+        for out in &mut rows {
+            finish(out, unpack_row::<T>(packed, index).as_ref());
+            index += T::LANES;
+        }
+        if let tail @ [_, ..] = rows.into_remainder() {
+            finish(tail, unpack_row::<T>(packed, index).as_ref());
         }
     }
-    dispatch!(kernel(packed, addend, out))
+    dispatch!(kernel(packed, first, addend, out))
 }
 
 /// Sets the bit of each value of a block that is from `low` to `low + span`, counted modulo `2^width`. The width

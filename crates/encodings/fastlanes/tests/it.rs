@@ -115,6 +115,21 @@ fn frames_with_patches_and_nulls_are_exact_even_where_they_wrap() {
 }
 
 #[test]
+fn any_range_unpacks() {
+    fn test<T: Word>() {
+        let mut random = StdRng::seed_from_u64(7);
+        let values = random_words::<T>(&mut random, 3000, 5);
+        let node = bitpacked::node(bitpacked::encode(&values, T::default(), 5, None).bytes, 5, None, None);
+        let array = open(&node, T::PTYPE, values.len()).unwrap();
+        for start in (0..300).chain(900..1100) {
+            let rows = start..start + random.random_range(0..[20, 300, 1900][start % 3]);
+            assert!(*array.values::<T>(rows.clone().into()).unwrap() == values[rows]);
+        }
+    }
+    for_each_word!(test);
+}
+
+#[test]
 fn an_old_frame_has_an_unsigned_child() {
     let node = frame::node(&Scalar::Int(-100), PType::I8, constant::node(&Scalar::UInt(200), &PType::U8.into()));
     check(&node, PType::I8, &[100u8; 9], None);

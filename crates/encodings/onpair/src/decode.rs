@@ -19,6 +19,10 @@ const BLOCK: usize = SLACK / Token::MAX_SIZE;
 const TOKENS_PER_LOOKUP: usize = 256;
 /// From this many codes to a range on, the ranges are read one by one rather than as positions.
 const LONG_RANGE: usize = 128;
+/// With one code in this many wanted, unpacking them all beats finding each.
+const DENSE: usize = 24;
+/// The codes of this many short ranges stay in the cache.
+const RANGES_AT_ONCE: usize = 256;
 
 /// Opens a node.
 pub fn open(node: NodeReader) -> Result<Array> {
@@ -65,26 +69,50 @@ impl OnPairCodes {
 
     /// Gives `visit` the codes in `ranges`, some at a time, having checked that each names a token.
     fn visit(&self, ranges: &[Range<usize>], count: usize, mut visit: impl FnMut(&[u16]) -> Result<()>) -> Result<()> {
-        let mut codes = PoolVec::<u16>::new(count.min(BLOCK_ROWS))?;
-        let mut read = |rows: Rows| {
-            rows.blocks().try_for_each(|(rows, _)| {
-                let codes = &mut codes[..rows.len()];
-                self.codes.fill_integers(rows, codes)?;
-                let known = min_max(codes).is_none_or(|(_, max)| usize::from(max) + 1 < self.token_offsets.len());
-                ensure!(known, "an OnPair code has no token");
-                visit(codes)
-            })
+        let mut checked = |codes: &[u16]| {
+            let known = min_max(codes).is_none_or(|(_, max)| usize::from(max) + 1 < self.token_offsets.len());
+            ensure!(known, "an OnPair code has no token");
+            visit(codes)
         };
-        if ranges.len() == 1 || count >= LONG_RANGE * ranges.len() {
-            return ranges.iter().try_for_each(|range| read(range.clone().into()));
+        let (mut codes, mut positions) = (PoolVec::<u16>::new(count.min(BLOCK_ROWS))?, Vec::new());
+        for ranges in ranges.chunks(RANGES_AT_ONCE) {
+            let (count, span) = (ranges.iter().map(Range::len).sum(), ranges[0].start..ranges[ranges.len() - 1].end);
+            let is_long = ranges.len() == 1 || count >= LONG_RANGE * ranges.len();
+            if !is_long && span.len() <= DENSE * count {
+                checked(&self.pick(ranges, span, count)?)?;
+                continue;
+            }
+            let mut read = |rows: Rows| {
+                rows.blocks().try_for_each(|(rows, _)| {
+                    self.codes.fill_integers(rows, &mut codes[..rows.len()])?;
+                    checked(&codes[..rows.len()])
+                })
+            };
+            if is_long {
+                ranges.iter().try_for_each(|range| read(range.clone().into()))?;
+            } else {
+                positions.clear();
+                ranges.iter().for_each(|range| positions.extend(range.clone()));
+                read(Rows::At(&positions))?;
+            }
         }
-        let mut positions = Vec::new();
-        ranges.chunks(BLOCK_ROWS / 4).try_for_each(|ranges| {
-            positions.clear();
-            vortical_buffer::charge(ranges.iter().map(Range::len).sum(), 1)?;
-            ranges.iter().for_each(|range| positions.extend(range.clone()));
-            read(Rows::At(&positions))
-        })
+        Ok(())
+    }
+
+    /// The `count` codes in `ranges`, copied out of the whole `span` around them.
+    fn pick(&self, ranges: &[Range<usize>], span: Range<usize>, count: usize) -> Result<PoolVec<u16>> {
+        // Codes are copied a group at a time, and the next range overwrites the excess.
+        const GROUP: usize = 16;
+        let (mut all, mut picked, mut end) = (PoolVec::new(span.len() + GROUP)?, PoolVec::new(count + GROUP)?, 0);
+        self.codes.fill_integers(span.clone().into(), &mut all[..span.len()])?;
+        for range in ranges {
+            for done in (0..range.len()).step_by(GROUP) {
+                picked[end + done..][..GROUP].copy_from_slice(&all[range.start - span.start + done..][..GROUP]);
+            }
+            end += range.len();
+        }
+        picked.truncate(count);
+        Ok(picked)
     }
 
     /// One token, without loading the others.

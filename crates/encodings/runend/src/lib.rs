@@ -17,7 +17,7 @@ use arrow_array::{ArrayRef, BooleanArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use vortical_array::{Array, Cached, Child, Decoder, Node, NodeReader, Rows, Test};
-use vortical_array::{gather, match_width, text, value_type, value_width};
+use vortical_array::{count_below, gather, match_width, text, value_type, value_width};
 use vortical_buffer::{Mask, PoolVec, charge};
 use vortical_error::{Result, ensure};
 use vortical_simd::dispatch;
@@ -87,17 +87,20 @@ impl RunEnd {
 
     fn runs(&self, rows: Rows) -> Result<Runs<'_>> {
         let (ends, span) = (self.ends()?, rows.span());
-        let first = ends.partition_point(|&end| end <= span.start);
+        let density = ends.len() as f32 / self.len as f32;
+        // The run of `row`, given that of an earlier row.
+        let run_of = |row: usize, (earlier, run): (usize, usize)| {
+            run + count_below(&ends[run..], row + 1, ((row - earlier) as f32 * density) as usize)
+        };
+        let first = run_of(span.start, (0, 0));
         let Rows::At(rows) = rows else {
-            let ends = &ends[first..=ends.partition_point(|&end| end < span.end)];
+            let ends = &ends[first..=run_of(span.end - 1, (span.start, first))];
             return Ok(Runs { picked: Vec::new(), first, ends: ends.into(), origin: span.start, len: span.len() });
         };
         let (mut picked, mut places, mut run) = (vec![first], Vec::new(), first);
         for (place, &row) in rows.iter().enumerate() {
             if ends[run] <= row {
-                // Dense rows find their run among the next few.
-                let near = ends.get(run + 16).is_some_and(|&end| end > row);
-                run += ends[run..if near { run + 16 } else { ends.len() }].partition_point(|&end| end <= row);
+                run = if ends[run + 1] > row { run + 1 } else { run_of(row, (ends[run], run + 1)) };
                 picked.push(run);
                 places.push(place);
             }
@@ -155,6 +158,12 @@ impl Runs<'_> {
 
 impl Decoder for RunEnd {
     fn nulls(&self, rows: Rows) -> Result<Option<NullBuffer>> {
+        // Values without nulls are usual, and cheaper to rule out than the runs of many rows are to find.
+        if matches!(rows, Rows::At(many) if many.len() > 64)
+            && self.values.nulls(self.runs(rows.span().into())?.rows())?.is_none()
+        {
+            return Ok(None);
+        }
         let runs = self.runs(rows)?;
         self.values.nulls(runs.rows())?.map(|nulls| Ok(runs.expand_bits(nulls.inner())?.into())).transpose()
     }
