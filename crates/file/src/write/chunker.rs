@@ -17,7 +17,7 @@ use super::storage;
 /// A chunk never spans a multiple of this many rows.
 const CHUNK_ROWS: u64 = 1 << 16;
 /// A chunk is full when one column, or all together, take this many bytes in Arrow.
-const FULL_COLUMN_BYTES: u64 = 8 << 20;
+const FULL_COLUMN_BYTES: u64 = 4 << 20;
 const FULL_TABLE_BYTES: u64 = 96 << 20;
 /// A full chunk goes on to a round row number, a multiple of this at least, unless it becomes overfull first.
 const ROUND_ROWS: u64 = 1024;
