@@ -111,6 +111,14 @@ impl<'a> Selection<'a> {
 }
 
 impl Session {
+    /// Some rows of those columns that are stored.
+    pub(crate) fn targets<'a>(&'a self, columns: &'a [Column], rows: Rows<'a>) -> Vec<Target<'a>> {
+        let layout = self.reader.footer().layout();
+        let target =
+            |column: &'a Column| Some(Target { layout, path: column.path()?, rows, name: column.field.name() });
+        columns.iter().filter_map(target).collect()
+    }
+
     /// Fetches and decodes some rows of some columns, in at most `limit` bytes.
     pub(crate) async fn read(
         &self,
@@ -118,12 +126,9 @@ impl Session {
         selection: &Selection<'_>,
         limit: usize,
     ) -> Result<Vec<ArrayRef>> {
-        let (layout, rows) = (self.reader.footer().layout(), selection.rows);
-        let fetched = selection.dense.as_ref().map_or(rows, |(range, _)| *range);
-        let targets = columns.iter().filter_map(|column| {
-            Some(Target { layout, path: column.path()?, rows: fetched, name: column.field.name() })
-        });
-        let mut arrays = self.arrays(&targets.collect::<Vec<_>>(), selection.demand).await?.into_iter();
+        let rows = selection.rows;
+        let targets = self.targets(columns, selection.dense.as_ref().map_or(rows, |(range, _)| *range));
+        let mut arrays = self.arrays(&targets, selection.demand).await?.into_iter();
         let mut read = |Column { field, origin }: &Column| match origin {
             Origin::Constant(value) if value.data_type().is_nested() && value.logical_null_count() == 1 => {
                 vortical_buffer::charge(rows.len(), 16).map(|()| new_null_array(value.data_type(), rows.len()))

@@ -47,4 +47,4 @@ pub use prune::Zones;
 pub use reader::Reader;
 pub use split::Split;
 pub use table::{Part, Table, merge_fields};
-pub use take::TakeTask;
+pub use take::{TakeTask, Taken};

@@ -104,7 +104,7 @@ impl Plan {
     }
 
     /// A batch of the plan's schema.
-    pub fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    pub(crate) fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
         let mut fields = self.schema.fields().iter().zip(&columns);
         if let Some((field, _)) = fields.find(|(field, column)| !field.is_nullable() && column.null_count() > 0) {
             return Err(invalid!("has nulls but is not nullable").in_column(field.name()));

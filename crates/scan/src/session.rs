@@ -56,13 +56,10 @@ impl Session {
     /// The arrays of some targets. Each has its layout's length, but only the target's rows can be read.
     pub(crate) async fn arrays(&self, targets: &[Target<'_>], demand: Demand) -> Result<Vec<Array>> {
         let mut arrays = vec![None; targets.len()];
-        let mut walk = Walk { session: self, demand, wanted: Vec::new(), awaited: Vec::new(), pinned: Vec::new() };
+        let mut walk = Walk::new(self, demand);
         loop {
             for (array, target) in arrays.iter_mut().zip(targets).filter(|(array, _)| array.is_none()) {
-                let place = Place { start: 0, fixed: None };
-                *array = walk
-                    .assemble(target.layout, target.path, target.rows, &place)
-                    .map_err(|error| error.in_column(target.name))?;
+                *array = walk.target(target)?;
             }
             if walk.wanted.is_empty() && walk.awaited.is_empty() {
                 return Ok(arrays.into_iter().flatten().collect());
@@ -73,6 +70,14 @@ impl Session {
             join_all(requests.into_iter().cloned()).await;
             walk.pinned.append(&mut walk.awaited);
         }
+    }
+
+    /// Merges the requests for targets that several splits will read in full. Nothing is fetched until one does, and
+    /// that one reports any error.
+    pub(crate) fn announce(&self, targets: &[Target<'_>]) {
+        let mut walk = Walk::new(self, Demand::Whole);
+        targets.iter().for_each(|target| _ = walk.target(target));
+        walk.request();
     }
 
     fn hold(&self, entry: Entry, extent: Range<usize>, bytes: usize) {
@@ -118,8 +123,17 @@ struct Walk<'a> {
     pinned: Vec<Arc<Chunk>>,
 }
 
-impl Walk<'_> {
-    /// `None` if a chunk is missing. The walk goes on regardless, to learn all that are.
+impl<'a> Walk<'a> {
+    fn new(session: &'a Session, demand: Demand) -> Self {
+        Self { session, demand, wanted: Vec::new(), awaited: Vec::new(), pinned: Vec::new() }
+    }
+
+    fn target(&mut self, &Target { layout, path, rows, name }: &Target) -> Result<Option<Array>> {
+        self.assemble(layout, path, rows, &Place { start: 0, fixed: None }).map_err(|error| error.in_column(name))
+    }
+
+    /// `None` if a chunk is missing. The walk goes on regardless, to learn all that are. `rows` are counted as
+    /// `place.start` is, which saves shifting them at each level.
     fn assemble(&mut self, layout: &Layout, path: &[usize], rows: Rows, place: &Place) -> Result<Option<Array>> {
         let (kind, len) = (layout.kind()?, layout.rows() as usize);
         ensure!(len <= Array::MAX_LEN, "a layout claims {len} rows");
@@ -128,16 +142,15 @@ impl Walk<'_> {
             &LayoutKind::Flat { segment } => self.chunk(key, layout, segment, rows, place)?,
             LayoutKind::Zoned { data, .. } => return self.assemble(data, path, rows, place),
             LayoutKind::Chunked { starts, chunks } => {
-                let (mut rest, mut parts, mut storage) = (rows, Vec::new(), Vec::new());
+                let (mut rest, mut parts) = (rows, Vec::new());
                 while !rest.is_empty() {
-                    let index = starts.partition_point(|&start| start as usize <= rest.span().start) - 1;
+                    let index = starts.partition_point(|&start| place.start + start as usize <= rest.span().start) - 1;
                     ensure!(index < chunks.len(), "rows {:?} of a layout of {len}", rest.span());
-                    let (start, inside) = (starts[index] as usize, rest.split_at_row(starts[index + 1] as usize));
-                    let place = Place { start: place.start + start, fixed: place.fixed.clone() };
-                    let part =
-                        self.assemble(&chunks[index], path, inside.0.shift(-(start as isize), &mut storage), &place)?;
-                    parts.push(part.map(|part| (start, part)));
+                    let (start, inside) =
+                        (starts[index] as usize, rest.split_at_row(place.start + starts[index + 1] as usize));
                     rest = inside.1;
+                    let place = Place { start: place.start + start, fixed: place.fixed.clone() };
+                    parts.push(self.assemble(&chunks[index], path, inside.0, &place)?.map(|part| (start, part)));
                 }
                 let dtype = field_dtype(layout.dtype(), path);
                 return Ok(parts.into_iter().collect::<Option<_>>().map(|parts| chunked::array(dtype, len, parts)));
@@ -164,7 +177,8 @@ impl Walk<'_> {
                 let Some(offsets) = self.assemble(offsets, &[], Rows::Range(span.start, span.end + 1), place)? else {
                     return Ok(None);
                 };
-                let used = Rows::Range(offsets.index(span.start)?, offsets.index(span.end)?);
+                let used =
+                    Rows::Range(offsets.index(span.start - place.start)?, offsets.index(span.end - place.start)?);
                 let parts = self.assemble(elements, &[], used, &place.inside(layout))?.zip(validity);
                 parts.map(|(elements, validity)| list::array(layout.dtype().clone(), elements, offsets, validity))
             }

@@ -152,21 +152,19 @@ impl Scan {
     pub fn take(self, indices: &[u64]) -> Result<RecordBatch> {
         let plan = Plan::new(self.table, self.query)?;
         let mut tasks = plan.take(indices, TAKE_TASKS)?;
-        let columns = if tasks.len() == 1 {
-            vortical_io::block_on(tasks.remove(0))?
+        let parts = if tasks.len() == 1 {
+            vec![vortical_io::block_on(tasks.remove(0))?]
         } else {
             let driver = Driver::blocking(&self.threads)?;
-            let columns =
-                driver.block_on(async { try_join_all(tasks.into_iter().map(|task| driver.spawn(task))).await })?;
-            columns.into_iter().flatten().collect()
+            driver.block_on(async { try_join_all(tasks.into_iter().map(|task| driver.spawn(task))).await })?
         };
-        plan.batch(columns, indices.len())
+        plan.taken(parts, indices.len())
     }
 
     /// [`take`](Self::take) for async code.
     pub async fn take_async(self, indices: &[u64]) -> Result<RecordBatch> {
         let (driver, plan) = (Driver::new(&self.threads)?, Plan::new(self.table, self.query)?);
-        let columns = try_join_all(plan.take(indices, TAKE_TASKS)?.into_iter().map(|task| driver.spawn(task))).await?;
-        plan.batch(columns.into_iter().flatten().collect(), indices.len())
+        let parts = try_join_all(plan.take(indices, TAKE_TASKS)?.into_iter().map(|task| driver.spawn(task))).await?;
+        plan.taken(parts, indices.len())
     }
 }

@@ -49,6 +49,7 @@ fn bytes_read(scan: Scan) -> u64 {
 /// Answers each read from another thread after a pause, like an object store.
 #[derive(Default)]
 struct Distant {
+    merge_limit: u64,
     reads: AtomicUsize,
     in_flight: Arc<AtomicUsize>,
     most_in_flight: AtomicUsize,
@@ -72,12 +73,12 @@ impl Source for Distant {
     }
 
     fn merge_limit(&self) -> u64 {
-        16 << 20
+        self.merge_limit
     }
 }
 
-fn distant_file() -> (File, Arc<Distant>) {
-    let source = Arc::new(Distant::default());
+fn distant_file(merge_limit: u64) -> (File, Arc<Distant>) {
+    let source = Arc::new(Distant { merge_limit, ..Distant::default() });
     (block_on(OpenOptions::new().open_source("distant", source.clone())).unwrap(), source)
 }
 
@@ -117,7 +118,7 @@ fn statistics_spare_the_data() {
 fn every_driver_gives_the_same_rows() {
     let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
     let expected: Vec<_> = (2..ROWS as i64).step_by(3).collect();
-    for file in [long_file(), distant_file().0] {
+    for file in [long_file(), distant_file(16 << 20).0] {
         let scan = file.scan().columns(["row"]).filter(col("label").gt("b"));
         for scan in [scan.clone().threads(1), scan.clone().threads(5), scan.clone().pool(pool.clone())] {
             assert_eq!(row_numbers(&collect(scan)), expected);
@@ -134,17 +135,28 @@ fn every_driver_gives_the_same_rows() {
 
 #[test]
 fn reads_overlap_up_to_their_limit_and_happen_once() {
-    let (file, source) = distant_file();
+    let (file, source) = distant_file(0);
     assert!(bytes_read(file.scan().threads(1).batch_size(20_000).concurrent_reads(12)) < LONG.size() * 11 / 10);
     assert!((2..=12).contains(&source.most_in_flight.load(SeqCst)));
-    let (file, source) = distant_file();
+    let (file, source) = distant_file(0);
     bytes_read(file.scan().threads(4).concurrent_reads(1));
     assert_eq!(source.most_in_flight.load(SeqCst), 1);
 }
 
 #[test]
+fn a_full_scan_of_a_distant_file_merges_the_reads_of_its_splits() {
+    for (rows, most_bytes) in [(0..ROWS, LONG.size()), (600_000..800_000, LONG.size() / 3)] {
+        let (file, source) = distant_file(16 << 20);
+        let scan = file.scan().rows(rows.clone());
+        assert!(bytes_read(scan.clone()) <= most_bytes);
+        assert!(source.reads.load(SeqCst) <= 4);
+        assert_eq!(collect(scan), collect(long_file().scan().rows(rows)));
+    }
+}
+
+#[test]
 fn an_idle_or_dropped_scan_reads_no_further() {
-    let (file, source) = distant_file();
+    let (file, source) = distant_file(0);
     let mut batches = file.scan().columns(["noise"]).threads(2).concurrent_reads(2).batches().unwrap();
     batches.next().unwrap().unwrap();
     std::thread::sleep(Duration::from_millis(100));
