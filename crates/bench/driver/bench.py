@@ -15,6 +15,7 @@ import duckdb
 import duckdb_extensions
 import pyarrow as pa
 import report
+import resources
 import tables
 from engines import best_of
 from report import Measurement, Results
@@ -25,7 +26,7 @@ ROOT = BENCH.parents[1]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 CPU = Path("/proc/cpuinfo")
 
-# The engine cases behind each workload. The last five need more than a list of cases.
+# The engine cases behind each workload. Those from `exchange` on need more than a list of cases.
 WORKLOADS = {
     "write": ["write"],
     "scan": ["scan"],
@@ -39,7 +40,10 @@ WORKLOADS = {
     "cpu-level": ["scan"],
     "cli": [],
     "python": [],
+    "sql": ["scan", "filter"],
 }
+# Workloads with tables of their own.
+APART = ["resources", "tpch"]
 QUICK = ["write", "scan", "filter", "take"]
 REFERENCES = ["crate", "wheel"]
 
@@ -54,12 +58,21 @@ def hardware() -> str:
     return f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, level {cpu_level()}"
 
 
-def build(manifest: Path, package: str, binary: str, native: bool = False) -> Path:
+def build(manifest: Path, binary: str, packages: Sequence[str], native: bool = False) -> Path:
     target = TARGET / "native" if native else TARGET
     flags = {"RUSTFLAGS": "-C target-cpu=native"} if native else {}
-    command = ["cargo", "build", "--release", f"--manifest-path={manifest}", f"--target-dir={target}", "-p", package]
-    subprocess.run(command, env=os.environ | flags, check=True)
+    command = ["cargo", "build", "--release", f"--manifest-path={manifest}", f"--target-dir={target}", "--bin", binary]
+    subprocess.run([*command, *(f"--package={name}" for name in packages)], env=os.environ | flags, check=True)
     return target / "release" / binary
+
+
+def build_peer(binary: str) -> Path:
+    """Naming both packages gives them one set of features, so what they share is compiled once."""
+    return build(BENCH / "Cargo.toml", binary, ["reference", "sql"], native=True)
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 @dataclass
@@ -72,8 +85,9 @@ class Run:
     results: dict[tuple[str, str], Measurement] = field(default_factory=dict)
 
     def engine(self, engine: str, cases: list[str], variant: str = "", wrapper: Sequence[str] = ()) -> None:
-        command = [*wrapper, *self.programs[engine], self.table, self.folder, *cases]
-        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        self.record(engine, output_of(*wrapper, *self.programs[engine], self.table, self.folder, *cases), variant)
+
+    def record(self, engine: str, output: str, variant: str = "") -> None:
         for line in output.splitlines():
             case, ms, answer = line.split("\t")
             self.results[engine, variant + case.strip()] = Measurement(float(ms), int(answer))
@@ -108,6 +122,20 @@ class Run:
                 self.engine(engine, ["write", "scan"], report.ONE_THREAD, ["taskset", "--cpu-list", core])
         if "cli" in workloads:
             self.command_line()
+        if "sql" in workloads:
+            self.sql()
+
+    def sql(self) -> None:
+        """The scan and the filters in DataFusion, which must find the rows that the checked library calls found."""
+        cases = {"scan": "SELECT * FROM t"}
+        for query in queries(self.table.stem):
+            columns = ", ".join(f'"{column}"' for column in query.columns)
+            cases[f"filter: {query.name}"] = f"SELECT {columns} FROM t WHERE {query.sql()}"
+        for engine, writer in (("vortical", "ours"), ("vortex-datafusion", "crate")):
+            words = (word for case in cases.items() for word in case)
+            self.record(engine, output_of(*self.programs["sql"], "file", engine, self.file(writer), *words))
+            if any(self.results[engine, case].answer != self.results["ours", case].answer for case in cases):
+                raise SystemExit(f"{engine} returns the wrong number of rows")
 
     def command_line(self) -> None:
         """Whole `vortical` processes, beside the same work in a DuckDB that is already running."""
@@ -140,6 +168,10 @@ class Run:
         # DuckDB opens no file that has a zoned timestamp in seconds.
         if pa.timestamp("s", "UTC") in pa.ipc.open_file(self.table).schema.types:
             return
+        if csv.exists():
+            exported = self.folder / "exported.csv"
+            ours("export CSV", "export", self.file("ours"), exported)
+            theirs("export CSV", "FROM read_vortex($source)", self.file("ours"), exported)
         for query in queries(self.table.stem):
             case = f"select: {query.name}"
             ours(case, "select", self.file("ours"), *query.columns, "--where", query.sql())
@@ -152,27 +184,29 @@ class Run:
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="cargo xtask bench", description=__doc__)
-    for flag, known in (("--tables", [*tables.MAIN, *tables.ADDED]), ("--workloads", [*WORKLOADS])):
+    for flag, known in (("--tables", [*tables.MAIN, *tables.ADDED]), ("--workloads", [*WORKLOADS, *APART])):
         parser.add_argument(flag, nargs="+", choices=known, metavar="NAME", help=f"any of: {', '.join(known)}")
     parser.add_argument("--quick", action="store_true", help="only write, scan, filter and take, on three tables")
     parser.add_argument("--data", type=Path, default=TARGET / "tables", help="where the tables are kept")
     parser.add_argument("--output", type=Path, default=TARGET / "bench", help="where report and chart go")
-    parser.add_argument("--reference", type=Path, help="use this build of crates/bench/reference")
     return parser.parse_args()
 
 
 def main() -> None:
     options = arguments()
     names = options.tables or (["klines", "flights", "cities"] if options.quick else [*tables.MAIN, *tables.ADDED])
-    workloads = options.workloads or (QUICK if options.quick else [*WORKLOADS])
+    workloads = options.workloads or (QUICK if options.quick else [*WORKLOADS, *APART])
+    per_table = [workload for workload in workloads if workload in WORKLOADS]
 
     programs: dict[str, Sequence[str | Path]] = {
         name: [sys.executable, BENCH / "driver/engines.py", name] for name in ("wheel", "parquet", "python")
     }
-    programs["ours"] = [build(BENCH / "Cargo.toml", "ours", "ours")]
-    programs["crate"] = [options.reference or build(BENCH / "Cargo.toml", "reference", "reference", native=True)]
-    if "cli" in workloads:
-        programs["cli"] = [build(ROOT / "Cargo.toml", "vortical-cli", "vortical")]
+    programs["ours"] = [build(BENCH / "Cargo.toml", "ours", ["ours"])]
+    programs["crate"] = [build_peer("reference")]
+    if {"sql", "tpch"} & {*workloads}:
+        programs["sql"] = [build_peer("sql")]
+    if {"cli", "resources"} & {*workloads}:
+        programs["cli"] = [build(ROOT / "Cargo.toml", "vortical", ["vortical-cli"])]
         duckdb_extensions.import_extension("vortex")
     if "python" in workloads:
         develop = [sys.executable, "-m", "maturin", "develop", "--release"]
@@ -180,16 +214,24 @@ def main() -> None:
 
     results: Results = {}
     options.output.mkdir(parents=True, exist_ok=True)
-    for name in names:
+    saved = options.output / "report.md"
+    text = head = f"Hardware: {hardware()}.\n\n"
+    for name in names if per_table else []:
         print(f"timing {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
             run = Run(programs, tables.ensure(name, options.data), Path(folder))
-            run.measure(workloads)
+            run.measure(per_table)
         # Saving after each table keeps what an interrupted run has measured.
         results[name] = run.results
-        (options.output / "report.md").write_text(f"Hardware: {hardware()}.\n\n{report.markdown(results)}")
+        saved.write_text(text := head + report.markdown(results))
         (options.output / "benchmarks.svg").write_text(report.chart(results))
-    print(report.markdown(results), f"Saved report.md and benchmarks.svg in {options.output}", sep="\n")
+    if "resources" in workloads:
+        klines = tables.ensure("klines", options.data)
+        saved.write_text(text := text + resources.markdown(programs["cli"][0], programs["ours"][0], klines))
+    if "tpch" in workloads:
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            saved.write_text(text := f"{text}## TPC-H\n\n{output_of(*programs['sql'], 'tpch', folder)}")
+    print(text, f"Saved in {options.output}", sep="\n")
 
 
 if __name__ == "__main__":

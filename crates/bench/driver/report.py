@@ -56,7 +56,9 @@ OTHERS = [
     *(Work(f"One thread, {case}", ONE_THREAD + case) for case in ("write", "scan")),
     *(Work(f"Ours held to {level}, {case}", f"{level} {case}", case) for level in LEVELS for case in ("write", "scan")),
     *(Work(f"Python, {w.title.lower()}", w.case, engine="python", peers=("wheel",)) for w in HEADLINES[:5]),
+    *(Work(f"SQL, {w.title.lower()}", w.case, engine="vortical", peers=("vortex-datafusion",)) for w in HEADLINES[1:3]),
     Work("CLI, import CSV (against DuckDB)", "import CSV", engine="cli", peers=("duckdb",)),
+    Work("CLI, export CSV (against DuckDB)", "export CSV", engine="cli", peers=("duckdb",)),
     Work("CLI, select (against DuckDB)", "select", engine="cli", peers=("duckdb",)),
     Work("CLI, import Arrow (against the library write)", "import Arrow", "write", engine="cli"),
 ]
@@ -169,6 +171,16 @@ def times(results: Results, works: Iterable[Work], below: float = math.inf) -> I
                 yield [work.title, label, number(one.ours), theirs, number(one.ratio, "x"), number(one.parquet)]
 
 
+def by_table(results: Results) -> Iterator[list[str]]:
+    """Our time, the reference's and Parquet's in one cell, with the filters of a table added up."""
+
+    def cell(name: str, work: Work) -> str:
+        found = [(one.ours, one.theirs, one.parquet or 0) for one in compare({name: results[name]}, work)]
+        return " / ".join(number(sum(times)) for times in zip(*found, strict=True) if any(times))
+
+    return ([name, *(cell(name, work) for work in HEADLINES[:5])] for name in results)
+
+
 def markdown(results: Results) -> str:
     ms = ["Work", "Table", "Ours, ms", "Reference, ms", "Ratio", "Parquet, ms"]
     kilobytes = ["Table", "Ours", "Reference", "Ours compact", "Reference compact", "Parquet zstd"]
@@ -176,6 +188,9 @@ def markdown(results: Results) -> str:
     return "".join(
         [
             section("Times", ms, times(results, HEADLINES), labels=2),
+            section(
+                "Ours / reference / Parquet, in ms", ["Table", *(w.title for w in HEADLINES[:5])], by_table(results)
+            ),
             section("Other times", ms, times(results, OTHERS), labels=2),
             section("Large takes, in full scans", ["Table", "10,000 rows", "A million rows"], bulk_takes(results)),
             section(

@@ -1,20 +1,14 @@
-//! TPC-H at scale factor 1 in DataFusion, on Vortical, on vortex-datafusion and on Parquet. Each reads files that it
-//! wrote, with its default options, and all must give the same answers.
-//!
-//! Usage: `sql DIRECTORY [RUNS] [QUERY...] [ENGINE...]`. Files that are in the directory already are reused.
-//! `DATAFUSION_*` variables in the environment configure all three.
+//! DataFusion on Vortical, on vortex-datafusion and on Parquet, each with its default options.
 
-#[path = "../../../datafusion/tests/it/tpch_workload.rs"]
-mod workload;
+mod tpch;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail};
 use datafusion::datasource::file_format::FileFormatFactory;
 use datafusion::datasource::provider::DefaultTableFactory;
-use datafusion::physical_plan::{ExecutionPlan, collect, execute_stream};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::TryStreamExt;
 
@@ -22,98 +16,61 @@ use futures::TryStreamExt;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const ENGINES: [&str; 3] = ["vortical", "vortex-datafusion", "parquet"];
+const USAGE: &str = "\
+usage: sql tpch DIRECTORY [RUNS] [QUERY...] [ENGINE...]    files that are in DIRECTORY already are reused
+       sql file ENGINE FILE (CASE QUERY)...                the Vortex file is the table t
+
+The engines are vortical, vortex-datafusion and parquet. DATAFUSION_* variables configure them.";
+
+fn session(engine: &str) -> Result<SessionContext> {
+    let session = SessionContext::new_with_config(SessionConfig::from_env()?);
+    let factory: Arc<dyn FileFormatFactory> = match engine {
+        "vortical" => Arc::new(vortical_datafusion::VortexFormatFactory::new()),
+        "vortex-datafusion" => Arc::new(vortex_datafusion::VortexFormatFactory::new()),
+        "parquet" => return Ok(session),
+        _ => bail!(USAGE),
+    };
+    let state = session.state_ref();
+    state.write().register_file_format(factory, true)?;
+    state.write().table_factories_mut().insert("VORTEX".into(), Arc::new(DefaultTableFactory::new()));
+    Ok(session)
+}
 
 async fn execute(session: &SessionContext, statement: &str) -> Result<()> {
     Ok(session.sql(statement).await?.collect().await.map(drop)?)
 }
 
-async fn prepare(engine: &str, directory: &Path) -> Result<SessionContext> {
-    let (factory, format, options): (Option<Arc<dyn FileFormatFactory>>, _, _) = match engine {
-        "vortical" => (Some(Arc::new(vortical_datafusion::VortexFormatFactory::new())), "vortex", ""),
-        "vortex-datafusion" => (Some(Arc::new(vortex_datafusion::VortexFormatFactory::new())), "vortex", ""),
-        // Snappy is what most writers use, and reads faster than DataFusion's zstd.
-        _ => (None, "parquet", "OPTIONS (compression 'snappy')"),
-    };
-    let (session, writer) = (SessionContext::new_with_config(SessionConfig::from_env()?), SessionContext::new());
-    for (factory, session) in factory.iter().flat_map(|factory| [(factory, &session), (factory, &writer)]) {
-        let state = session.state_ref();
-        state.write().register_file_format(factory.clone(), true)?;
-        state.write().table_factories_mut().insert("VORTEX".into(), Arc::new(DefaultTableFactory::new()));
-    }
-    // One partition keeps the rows in the generator's order.
-    execute(&writer, "SET datafusion.execution.target_partitions = 1").await?;
-    for name in workload::TABLES {
-        let path = directory.join(engine).join(format!("{name}.{format}"));
-        if !path.exists() {
-            writer.register_table(name, workload::table(name, 1.0))?;
-            execute(&writer, &format!("COPY {name} TO '{}' {options}", path.display())).await?;
-        }
-        execute(&session, &format!("CREATE EXTERNAL TABLE {name} STORED AS {format} LOCATION '{}'", path.display()))
-            .await?;
-    }
-    execute(&session, "SET datafusion.sql_parser.parse_float_as_decimal = true").await?;
-    Ok(session)
+fn quoted(path: &Path) -> String {
+    format!("'{}'", path.display().to_string().replace('\'', "''"))
 }
 
-/// The rows, and the milliseconds of the whole query and of its scans alone.
-///
-/// The engines' own timers do not compare, since some decode in background tasks. So the scans of the finished plan
-/// are run again, one after another and with the dynamic filters that the query gave them.
-async fn measure(session: &SessionContext, query: &str) -> Result<(Vec<String>, [f64; 2])> {
-    let start = Instant::now();
-    let plan = session.sql(query).await?.create_physical_plan().await?;
-    let batches = collect(plan.clone(), session.task_ctx()).await?;
-    let total = start.elapsed();
-
-    let (start, mut nodes): (_, Vec<Arc<dyn ExecutionPlan>>) = (Instant::now(), vec![plan]);
-    while let Some(node) = nodes.pop() {
-        nodes.extend(node.children().into_iter().cloned());
-        if node.name() == "DataSourceExec" {
-            execute_stream(node.reset_state()?, session.task_ctx())?.try_for_each(async |_| Ok(())).await?;
-        }
-    }
-    let times = [total, start.elapsed()].map(|time| time.as_secs_f64() * 1e3);
-    let mut rows = workload::lines(&batches);
-    rows.sort();
-    Ok((rows, times))
+async fn add_table(session: &SessionContext, name: &str, format: &str, path: &Path) -> Result<()> {
+    execute(session, &format!("CREATE EXTERNAL TABLE {name} STORED AS {format} LOCATION {}", quoted(path))).await
 }
 
-fn print_row(label: &str, times: &[[f64; 2]]) {
-    let cells = (0..2).flat_map(|kind| times.iter().map(move |times| format!(" {:.1} |", times[kind])));
-    println!("| {label} |{}", String::from_iter(cells));
+/// Prints each case as the other engines do: its name, its best time in ms, and its rows.
+async fn time_queries(engine: &str, file: &str, cases: &[&str]) -> Result<()> {
+    let session = session(engine)?;
+    add_table(&session, "t", "vortex", Path::new(file)).await?;
+    for [case, query] in cases.as_chunks().0 {
+        let (begin, mut times, mut rows) = (Instant::now(), Vec::new(), 0);
+        while times.len() < 3 || times.len() < 15 && begin.elapsed().as_millis() < 300 {
+            let start = Instant::now();
+            let batches = session.sql(query).await?.execute_stream().await?;
+            rows = batches.try_fold(0, async |rows, batch| Ok(rows + batch.num_rows())).await?;
+            times.push(start.elapsed().as_secs_f64() * 1e3);
+        }
+        println!("{case}\t{:.4}\t{rows}", times.into_iter().fold(f64::MAX, f64::min));
+    }
+    Ok(())
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let (directory, arguments) =
-        arguments.split_first().context("usage: sql DIRECTORY [RUNS] [QUERY...] [ENGINE...]")?;
-    let mut numbers = arguments.iter().filter_map(|argument| argument.parse().ok());
-    let (runs, mut queries) = (numbers.next().unwrap_or(5), Vec::from_iter(numbers));
-    if queries.is_empty() {
-        queries.extend(1..=22);
+    match &*Vec::from_iter(arguments.iter().map(String::as_str)) {
+        ["tpch", directory, options @ ..] => tpch::run(directory, options).await,
+        ["file", engine, file, cases @ ..] => time_queries(engine, file, cases).await,
+        _ => bail!(USAGE),
     }
-    let chosen = |engine: &&str| arguments.iter().any(|argument| argument == engine);
-    let engines = Vec::from_iter(ENGINES.into_iter().filter(|engine| chosen(engine) || !ENGINES.iter().any(chosen)));
-    let mut sessions = Vec::new();
-    for engine in &engines {
-        sessions.push(prepare(engine, &std::path::absolute(directory)?).await?);
-    }
-
-    println!("| Best of {runs}, ms | {} | {} scans |", engines.join(" | "), engines.join(" scans | "));
-    println!("|---|{}", "--:|".repeat(2 * engines.len()));
-    let mut sums = vec![[0.0; 2]; engines.len()];
-    for number in queries {
-        let (mut best, mut expected) = (vec![[f64::MAX; 2]; engines.len()], None);
-        // The engines take turns, so that a slow spell of the machine hits them all.
-        for index in (0..runs).flat_map(|_| 0..engines.len()) {
-            let (rows, times) = measure(&sessions[index], &workload::query(number)).await?;
-            ensure!(*expected.get_or_insert(rows.clone()) == rows, "{} disagrees on query {number}", engines[index]);
-            best[index] = [0, 1].map(|kind| best[index][kind].min(times[kind]));
-        }
-        print_row(&format!("Q{number}"), &best);
-        sums.iter_mut().flatten().zip(best.iter().flatten()).for_each(|(sum, time)| *sum += time);
-    }
-    print_row("Total", &sums);
-    Ok(())
 }
