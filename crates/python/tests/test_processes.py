@@ -74,22 +74,26 @@ def test_threads_share_a_file(path):
         assert list(pool.map(lambda row: file.take([row])["id"][0].as_py(), range(200))) == list(range(200))
 
 
+@pytest.fixture
 def interrupt():
-    os.kill(os.getpid(), signal.SIGINT)
+    """Presses Ctrl-C, which a Python started as a background job would ignore."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: os.kill(os.getpid(), signal.SIGINT)
+    signal.signal(signal.SIGINT, previous)
 
 
 @posix
-def test_ctrl_c_stops_a_write_and_leaves_nothing(out):
+def test_ctrl_c_stops_a_write_and_leaves_nothing(out, interrupt):
     # No Python code runs in this loop, so the timer can only fire if the GIL is released.
-    endless = itertools.repeat(pa.record_batch({"a": np.zeros(100_000)}))
+    batches = itertools.repeat(pa.record_batch({"a": np.zeros(100_000)}), 100_000)
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, interrupt).start()
-        vortical.write(pa.RecordBatchReader.from_batches(next(endless).schema, endless), out)
+        vortical.write(pa.RecordBatchReader.from_batches(next(batches).schema, batches), out)
     assert not any(out.parent.iterdir())
 
 
 @posix
-def test_ctrl_c_stops_waiting_for_a_server():
+def test_ctrl_c_stops_waiting_for_a_server(interrupt):
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, interrupt).start()
         vortical.open(f"http://127.0.0.1:{silent.getsockname()[1]}/table.vortex")
