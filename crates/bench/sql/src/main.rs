@@ -9,8 +9,10 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use datafusion::datasource::file_format::FileFormatFactory;
 use datafusion::datasource::provider::DefaultTableFactory;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream_partitioned};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::TryStreamExt;
+use futures::future::{ok, try_join_all};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -48,6 +50,14 @@ async fn add_table(session: &SessionContext, name: &str, format: &str, path: &Pa
     execute(session, &format!("CREATE EXTERNAL TABLE {name} STORED AS {format} LOCATION {}", quoted(path))).await
 }
 
+/// Counts the rows of each partition in a task of its own. Handing every batch to one thread would take longer than
+/// a narrow scan does.
+async fn drain(session: &SessionContext, plan: Arc<dyn ExecutionPlan>) -> Result<usize> {
+    let partitions = execute_stream_partitioned(plan, session.task_ctx())?.into_iter();
+    let tasks = partitions.map(|batches| tokio::spawn(batches.try_fold(0, |rows, batch| ok(rows + batch.num_rows()))));
+    Ok(try_join_all(tasks).await?.into_iter().sum::<Result<_, _>>()?)
+}
+
 /// Prints each case as the other engines do: its name, its best time in ms, and its rows.
 async fn time_queries(engine: &str, file: &str, cases: &[&str]) -> Result<()> {
     let session = session(engine)?;
@@ -56,8 +66,7 @@ async fn time_queries(engine: &str, file: &str, cases: &[&str]) -> Result<()> {
         let (begin, mut times, mut rows) = (Instant::now(), Vec::new(), 0);
         while times.len() < 3 || times.len() < 15 && begin.elapsed().as_millis() < 300 {
             let start = Instant::now();
-            let batches = session.sql(query).await?.execute_stream().await?;
-            rows = batches.try_fold(0, async |rows, batch| Ok(rows + batch.num_rows())).await?;
+            rows = drain(&session, session.sql(query).await?.create_physical_plan().await?).await?;
             times.push(start.elapsed().as_secs_f64() * 1e3);
         }
         println!("{case}\t{:.4}\t{rows}", times.into_iter().fold(f64::MAX, f64::min));
