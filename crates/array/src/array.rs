@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// With one row in this many wanted, decoding them all beats finding each.
-const DENSE: usize = 8;
+pub(crate) const DENSE: usize = 8;
 
 /// Decodes one validated node. Call it through [`Array`], which checks the arguments.
 ///

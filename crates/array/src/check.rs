@@ -6,7 +6,7 @@ use vortical_buffer::Mask;
 use vortical_dtype::Scalar;
 use vortical_error::Result;
 
-use crate::{Array, RangeSet, Rows, Test, float_key};
+use crate::{Array, RangeSet, Rows, Selected, Test, float_key};
 
 /// Reads ranges and scattered rows of `array`, and filters its numbers, at every CPU level.
 ///
@@ -29,6 +29,14 @@ fn check_reads(array: &Array, expected: &dyn arrow_array::Array) -> Result<()> {
         let wanted = UInt64Array::from_iter_values(rows.iter().map(|&row| row as u64));
         let read = array.read(Rows::At(&rows), expected.data_type())?;
         assert_eq!(read.to_data(), arrow_select::take::take(expected, &wanted, None)?.to_data(), "one row in {step}");
+    }
+    for share in [1, 3, 9, 16] {
+        // Stretches with all rows and with none lie between the scattered ones.
+        let (start, mut mask) = (len / 11, Mask::new(len - len / 11, true));
+        mask.retain(|row| [row * row % 17 < share, true, row * row % 17 < share, false][row / 150 % 4]);
+        let read = Selected::new(start, &mask).read(array, expected.data_type())?;
+        let wanted = UInt64Array::from_iter_values(mask.positions(start).into_iter().map(|row| row as u64));
+        assert_eq!(read.to_data(), arrow_select::take::take(expected, &wanted, None)?.to_data(), "{share} in 17 rows");
     }
     Ok(())
 }

@@ -27,6 +27,7 @@ pub mod patches;
 pub mod plain;
 mod registry;
 mod rows;
+mod select;
 pub mod text;
 pub mod tokens;
 mod validity;
@@ -42,6 +43,7 @@ pub use native::{Integer, integer_range, value_width};
 pub use node::{Child, Node};
 pub use registry::{NodeReader, Open, Registry};
 pub use rows::{BLOCK_ROWS, Rows, count_below};
+pub use select::Selected;
 pub use validity::Validity;
 
 #[doc(hidden)]

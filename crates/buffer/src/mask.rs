@@ -90,6 +90,18 @@ impl Mask {
         self.words.iter_mut().zip(other.bit_chunks().iter_padded()).for_each(|(word, other)| *word &= other);
     }
 
+    /// Keeps the `i`th selected row only if bit `i` of `passing`, which has one for each, is set.
+    pub fn keep_ranks(&mut self, passing: &BooleanBuffer) {
+        let passing: Vec<u64> = passing.bit_chunks().iter_padded().chain([0]).collect();
+        let mut done = 0;
+        dispatch!(for word in &mut self.words {
+            let pair = u128::from(passing[done / 64]) | u128::from(passing[done / 64 + 1]) << 64;
+            let bits = (pair >> (done % 64)) as u64;
+            done += word.count_ones() as usize;
+            *word = deposit(bits, *word);
+        });
+    }
+
     /// Clears the rows that are selected in `other`.
     pub fn subtract(&mut self, other: &Self) {
         self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word &= !other);
@@ -156,6 +168,20 @@ impl Mask {
     }
 }
 
+/// Spreads the low bits of `bits` over the set bits of `places`.
+#[inline(always)]
+fn deposit(mut bits: u64, mut places: u64) -> u64 {
+    if places == u64::MAX {
+        return bits;
+    }
+    let mut spread = 0;
+    while places != 0 && bits != 0 {
+        spread |= places & places.wrapping_neg() & (bits & 1).wrapping_neg();
+        (places, bits) = (places & (places - 1), bits >> 1);
+    }
+    spread
+}
+
 impl From<Mask> for BooleanBuffer {
     fn from(mask: Mask) -> Self {
         Self::new(Buffer::from_vec(mask.words), 0, mask.len)
@@ -165,6 +191,18 @@ impl From<Mask> for BooleanBuffer {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ranks_count_only_the_selected_rows() {
+        for (len, every) in [(0, 1), (64, 1), (128, 2), (500, 1), (500, 3), (500, 70)] {
+            let mut mask = Mask::new(len, true);
+            mask.retain(|row| row % every == 0 || (190..330).contains(&row));
+            let passes = |rank: usize| rank * rank % 7 < 2;
+            let expected = mask.positions(0).into_iter().enumerate().filter(|&(rank, _)| passes(rank));
+            mask.keep_ranks(&BooleanBuffer::collect_bool(mask.count(), passes));
+            assert!(mask.positions(0).into_iter().eq(expected.map(|(_, row)| row)));
+        }
+    }
 
     #[test]
     fn edits_touch_only_their_rows() {

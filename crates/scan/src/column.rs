@@ -2,11 +2,10 @@
 
 use std::cell::LazyCell;
 
-use arrow_array::{ArrayRef, BooleanArray, new_null_array};
+use arrow_array::{ArrayRef, new_null_array};
 use arrow_schema::{DataType, FieldRef};
-use arrow_select::filter::FilterPredicate;
-use vortical_array::{Rows, gather, value_width};
-use vortical_buffer::{Mask, PoolVec, with_budget};
+use vortical_array::{Rows, Selected, gather};
+use vortical_buffer::{PoolVec, with_budget};
 use vortical_error::{Result, invalid};
 use vortical_expr::ColumnPath;
 
@@ -85,29 +84,11 @@ fn constant(plan: &Plan, part: &Part, path: &ColumnPath, field: &FieldRef) -> Re
     }
 }
 
-/// The rows to decode, and how.
-pub(crate) struct Selection<'a> {
-    pub(crate) rows: Rows<'a>,
-    pub(crate) demand: Demand,
-    /// If nearly all rows of a range are selected: that range, and the filter that drops the others.
-    pub(crate) dense: Option<(Rows<'a>, FilterPredicate)>,
-}
-
-impl<'a> Selection<'a> {
-    /// The selected rows of a mask whose first bit is row `start`.
-    pub(crate) fn new(start: usize, mask: &Mask, demand: Demand, positions: &'a mut Vec<usize>) -> Self {
-        let (span, count) = (mask.span(), mask.count());
-        let range = Rows::Range(start + span.start, start + span.end);
-        if count == span.len() {
-            return Self { rows: range, demand, dense: None };
-        }
-        let dense = (count > span.len() / 2).then(|| {
-            let bits = arrow_buffer::BooleanBuffer::from(mask.clone()).slice(span.start, span.len());
-            (range, arrow_select::filter::FilterBuilder::new(&BooleanArray::from(bits)).build())
-        });
-        *positions = mask.positions(start);
-        Self { rows: Rows::At(positions), demand, dense }
-    }
+/// The rows to decode.
+#[derive(Clone, Copy)]
+pub(crate) enum Selection<'a> {
+    Rows(Rows<'a>),
+    Mask(&'a Selected<'a>),
 }
 
 impl Session {
@@ -123,31 +104,31 @@ impl Session {
     pub(crate) async fn read(
         &self,
         columns: &[Column],
-        selection: &Selection<'_>,
+        selection: Selection<'_>,
+        demand: Demand,
         limit: usize,
     ) -> Result<Vec<ArrayRef>> {
-        let rows = selection.rows;
-        let targets = self.targets(columns, selection.dense.as_ref().map_or(rows, |(range, _)| *range));
-        let mut arrays = self.arrays(&targets, selection.demand).await?.into_iter();
+        let (touched, count) = match selection {
+            Selection::Rows(rows) => (rows, rows.len()),
+            Selection::Mask(selected) => (selected.touched(), selected.count()),
+        };
+        let mut arrays = self.arrays(&self.targets(columns, touched), demand).await?.into_iter();
         let mut read = |Column { field, origin }: &Column| match origin {
             Origin::Constant(value) if value.data_type().is_nested() && value.logical_null_count() == 1 => {
-                vortical_buffer::charge(rows.len(), 16).map(|()| new_null_array(value.data_type(), rows.len()))
+                vortical_buffer::charge(count, 16).map(|()| new_null_array(value.data_type(), count))
             }
-            Origin::Constant(value) => gather(value, &PoolVec::filled(rows.len(), 0)?, None, field.data_type()),
+            Origin::Constant(value) => gather(value, &PoolVec::filled(count, 0)?, None, field.data_type()),
             Origin::Stored { cast_from, .. } => {
                 let array = arrays.next().ok_or_else(|| invalid!("was not fetched"))?;
                 let kind = cast_from.as_ref().unwrap_or(field.data_type());
-                let values = match &selection.dense {
-                    // Numbers are picked while their block is in the cache; the rest decodes faster in bulk.
-                    Some((range, filter)) if value_width(array.dtype()).is_none() => {
-                        filter.filter(&array.read(*range, kind)?)?
-                    }
-                    _ => array.read(rows, kind)?,
+                let values = match selection {
+                    Selection::Rows(rows) => array.read(rows, kind)?,
+                    Selection::Mask(selected) => selected.read(&array, kind)?,
                 };
                 if cast_from.is_some() { cast(&values, field.data_type()) } else { Ok(values) }
             }
         };
-        let named = |column: &Column, error| in_rows(error, &rows.span()).in_column(column.field.name());
+        let named = |column: &Column, error| in_rows(error, &touched.span()).in_column(column.field.name());
         with_budget(limit, || columns.iter().map(|column| read(column).map_err(|error| named(column, error))).collect())
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use futures::future::{BoxFuture, FutureExt};
-use vortical_array::{RangeSet, Rows, Test, value_type};
+use vortical_array::{RangeSet, Rows, Selected, Test, value_type};
 use vortical_buffer::{Mask, with_budget};
 use vortical_error::Result;
 use vortical_expr::{Leaf, Predicate, Verdict};
@@ -227,21 +227,9 @@ async fn apply_leaf(
     mask: &mut Mask,
 ) -> Result<()> {
     let Some(path) = pushed(leaf, columns) else {
-        let mut positions = Vec::new();
-        let selection = Selection::new(start, mask, demand(mask), &mut positions);
-        let passing = leaf.evaluate(&session.read(columns, &selection, limit).await?)?;
-        if passing.len() == mask.len() {
-            mask.and(&passing);
-        } else {
-            let first = mask.span().start;
-            mask.clear();
-            let words = mask.words_mut();
-            for index in passing.set_indices() {
-                // One unbroken range of rows has no positions.
-                let bit = positions.get(index).map_or(first + index, |row| row - start);
-                words[bit / 64] |= 1 << (bit % 64);
-            }
-        }
+        let (selected, demand) = (Selected::new(start, mask), demand(mask));
+        let passing = leaf.evaluate(&session.read(columns, Selection::Mask(&selected), demand, limit).await?)?;
+        mask.keep_ranks(&passing);
         return Ok(());
     };
     let (span, name) = (mask.span(), columns[0].field.name());

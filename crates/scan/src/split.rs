@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use arrow_array::RecordBatch;
 use futures::future::{BoxFuture, FutureExt, ready};
 use futures::stream::{self, BoxStream, StreamExt};
-use vortical_array::BLOCK_ROWS;
+use vortical_array::{BLOCK_ROWS, Selected};
 use vortical_buffer::Mask;
 use vortical_error::Result;
 use vortical_expr::Predicate;
@@ -155,9 +155,9 @@ impl FileScan {
             return (count > 0).then(|| self.plan.batch(Vec::new(), count)).transpose();
         }
         let demand = if count == rows.len() && count < self.rows.len() { Demand::Whole } else { demand(&mask) };
-        let mut positions = Vec::new();
-        let selection = Selection::new(rows.start, &mask, demand, &mut positions);
-        self.plan.batch(self.session.read(&self.columns, &selection, query.batch_limit).await?, count).map(Some)
+        let selected = Selected::new(rows.start, &mask);
+        let columns = self.session.read(&self.columns, Selection::Mask(&selected), demand, query.batch_limit).await?;
+        self.plan.batch(columns, count).map(Some)
     }
 }
 

@@ -89,11 +89,13 @@ impl Plan {
         for (part, rows) in &wanted.groups {
             let (part, rows) = (&self.table.parts[*part], &wanted.rows[rows.clone()]);
             let session = Session { reader: part.reader.clone(), io: self.io.clone(), held: None };
-            let selection = Selection { rows: Rows::compact(rows), demand: Demand::Scattered(rows.len()), dense: None };
+            let (selection, demand) = (Selection::Rows(Rows::compact(rows)), Demand::Scattered(rows.len()));
             // The caller chose how many rows it gets, so the limit is for each batch's worth.
             let limit = self.query.batch_limit.saturating_mul(rows.len().div_ceil(CHUNK_ROWS));
             let read = async {
-                session.read(&Column::resolve(&self, part, &self.projection[columns.clone()])?, &selection, limit).await
+                session
+                    .read(&Column::resolve(&self, part, &self.projection[columns.clone()])?, selection, demand, limit)
+                    .await
             };
             groups.push(session.checked(read.await)?);
         }
