@@ -117,7 +117,7 @@ fn large_rows_make_short_chunks_however_they_are_batched() {
     let bytes = write(&options, std::slice::from_ref(&table));
     assert!(bytes == write(&options, &(0..3000).step_by(3).map(|row| table.slice(row, 3)).collect::<Vec<_>>()));
     let file = File::from_bytes(bytes).unwrap();
-    assert_eq!(shape(column_layout(&file, 0)), "[2048, 453, 499]");
+    assert_eq!(shape(column_layout(&file, 0)), "[1024, 1024, 453, 499]");
     assert_holds(&file, &table);
 }
 
