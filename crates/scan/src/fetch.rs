@@ -66,6 +66,7 @@ pub(crate) fn request(
     reader: &Reader,
     io: &Arc<Io>,
     mut wanted: Vec<Wanted>,
+    most_bytes: u64,
     mut started: impl FnMut(&Wanted, Arc<Chunk>),
 ) {
     let limit = reader.source().merge_limit();
@@ -77,7 +78,7 @@ pub(crate) fn request(
         let (kind, mut bytes, mut group) = (class(&first), first.bytes.clone(), vec![first]);
         while let Some(next) = wanted.next_if(|next| {
             let near = next.bytes.start.saturating_sub(bytes.end) <= limit / GAP_FRACTION
-                && next.bytes.end.saturating_sub(bytes.start) <= limit;
+                && next.bytes.end.saturating_sub(bytes.start) <= limit.min(most_bytes);
             class(next) == kind && (near || next.by_page)
         }) {
             bytes.end = bytes.end.max(next.bytes.end);

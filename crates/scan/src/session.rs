@@ -19,6 +19,8 @@ use crate::fetch::{self, Chunk, Io, Wanted};
 
 /// A page read by itself costs about as much as this many within a larger read.
 const PAGE_COST: usize = 3;
+/// A remote request of this many bytes takes hardly longer than one for a single byte.
+const SMALL_REQUEST: u64 = 256 << 10;
 
 /// A field of a layout to be read.
 #[derive(Clone, Copy)]
@@ -64,7 +66,7 @@ impl Session {
             if walk.wanted.is_empty() && walk.awaited.is_empty() {
                 return Ok(arrays.into_iter().flatten().collect());
             }
-            walk.request();
+            walk.request(u64::MAX);
             let mut requests: Vec<_> = walk.awaited.iter().map(|chunk| chunk.request()).collect();
             requests.dedup_by(|a, b| a.ptr_eq(b));
             join_all(requests.into_iter().cloned()).await;
@@ -72,12 +74,13 @@ impl Session {
         }
     }
 
-    /// Merges the requests for targets that several splits will read in full. Nothing is fetched until one does, and
-    /// that one reports any error.
-    pub(crate) fn announce(&self, targets: &[Target<'_>]) {
+    /// Merges the reads of targets that several splits need in full into about `requests`, which a store serves faster
+    /// than one. Nothing is fetched until a split waits for it, and that split reports any error.
+    pub(crate) fn announce(&self, targets: &[Target<'_>], requests: usize) {
         let mut walk = Walk::new(self, Demand::Whole);
         targets.iter().for_each(|target| _ = walk.target(target));
-        walk.request();
+        let bytes = walk.wanted.iter().map(|wanted| wanted.bytes.end - wanted.bytes.start).fold(0, u64::saturating_add);
+        walk.request(SMALL_REQUEST.max(2 * (bytes / requests as u64)));
     }
 
     fn hold(&self, entry: Entry, extent: Range<usize>, bytes: usize) {
@@ -233,12 +236,12 @@ impl<'a> Walk<'a> {
         Ok(Some(values))
     }
 
-    /// Starts to fetch what is wanted, unless another split has just done so.
-    fn request(&mut self) {
+    /// Starts to fetch what is wanted, unless another split has just done so. Requests merge up to `most_bytes`.
+    fn request(&mut self, most_bytes: u64) {
         let (session, mut wanted, mut started) = (self.session, std::mem::take(&mut self.wanted), Vec::new());
         let mut cache = session.reader.cache.state();
         wanted.retain(|wanted| cache.get(wanted.key).map(|chunk| self.awaited.push(chunk)).is_none());
-        fetch::request(&session.reader, &session.io, wanted, |wanted, chunk| {
+        fetch::request(&session.reader, &session.io, wanted, most_bytes, |wanted, chunk| {
             cache.publish(wanted.key, &(chunk.clone() as Entry));
             started.push((chunk, wanted.extent.clone(), (wanted.bytes.end - wanted.bytes.start) as usize));
         });

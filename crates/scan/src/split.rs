@@ -29,8 +29,8 @@ const FEW_ROWS: usize = 4096;
 const LARGE_BATCH_BYTES: usize = 32 << 20;
 /// How many files have their zone maps read ahead.
 const FILES_AHEAD: usize = 4;
-/// Without a filter, the requests to a remote file are merged over rows that decode to at most about this many bytes.
-const WINDOW_BYTES: usize = 64 << 20;
+/// Without a filter, this many splits of a remote file share their requests, and make about as many.
+const SHARING_SPLITS: usize = 8;
 
 /// Reads, filters and decodes one range of rows of one file, on whichever thread polls it. `None` if no row passes.
 pub type Split = BoxFuture<'static, Result<Option<RecordBatch>>>;
@@ -90,7 +90,7 @@ impl FileScan {
     }
 
     fn splits(self: Arc<Self>) -> impl Iterator<Item = Split> {
-        let (mut next, mut stretch, mut split_rows, mut row_bytes) = (self.rows.start, 0..0, 0, 0);
+        let (mut next, mut stretch, mut split_rows) = (self.rows.start, 0..0, 0);
         let merges = self.filter.constant() == Some(true) && self.session.reader.source().local().is_none();
         let mut announced = if merges { 0 } else { usize::MAX };
         std::iter::from_fn(move || {
@@ -98,7 +98,7 @@ impl FileScan {
                 as usize;
             if !stretch.contains(&open) {
                 match self.stretch(open) {
-                    Ok(found) => (Stretch { rows: stretch, row_bytes }, split_rows) = found,
+                    Ok(found) => (stretch, split_rows) = found,
                     Err(error) => {
                         next = self.rows.end;
                         return Some(ready(self.session.checked(Err(error))).boxed());
@@ -108,11 +108,10 @@ impl FileScan {
             // A split keeps its place in its chunk when its first rows are pruned, so that it can tell how much it reads.
             let start = next.max(open - (open - stretch.start) % split_rows);
             next = self.rows.end.min(stretch.end).min(start + split_rows - (start - stretch.start) % split_rows);
-            if start >= announced {
+            if start >= announced && next < self.rows.end {
                 // A power of two tends to end where the writer's groups of adjacent chunks do.
-                announced =
-                    self.rows.end.min(next.next_multiple_of(1 << (WINDOW_BYTES / row_bytes.max(1)).max(1).ilog2()));
-                self.session.announce(&self.session.targets(&self.columns, (start..announced).into()));
+                announced = self.rows.end.min(next.next_multiple_of(1 << (SHARING_SPLITS * split_rows).ilog2()));
+                self.session.announce(&self.session.targets(&self.columns, (start..announced).into()), SHARING_SPLITS);
             }
             let mut unfinished = lock(&self.unfinished);
             unfinished.0.insert(start);
@@ -123,7 +122,7 @@ impl FileScan {
     }
 
     /// The rows around `row` that no chunk boundary of a needed column cuts, and how many of them make a split.
-    fn stretch(&self, row: usize) -> Result<(Stretch, usize)> {
+    fn stretch(&self, row: usize) -> Result<(Range<usize>, usize)> {
         let footer = self.session.reader.footer();
         let mut stretch = Stretch { rows: 0..self.session.reader.rows(), row_bytes: 0 };
         for column in self.columns.iter().chain(self.filter.columns()) {
@@ -139,7 +138,7 @@ impl FileScan {
         let most = cached.min(LARGE_BATCH_BYTES / row_bytes).min(self.plan.query.batch_rows).max(1);
         let even = stretch.rows.len().div_ceil(stretch.rows.len().div_ceil(most));
         let rows = Some(even.next_multiple_of(BLOCK_ROWS)).filter(|&rows| rows <= most);
-        Ok((stretch, rows.unwrap_or(if even < BLOCK_ROWS { even } else { even / BLOCK_ROWS * BLOCK_ROWS })))
+        Ok((stretch.rows, rows.unwrap_or(if even < BLOCK_ROWS { even } else { even / BLOCK_ROWS * BLOCK_ROWS })))
     }
 
     async fn run(&self, rows: Range<usize>) -> Result<Option<RecordBatch>> {

@@ -145,11 +145,12 @@ fn reads_overlap_up_to_their_limit_and_happen_once() {
 
 #[test]
 fn a_full_scan_of_a_distant_file_merges_the_reads_of_its_splits() {
-    for (rows, most_bytes) in [(0..ROWS, LONG.size()), (600_000..800_000, LONG.size() / 3)] {
-        let (file, source) = distant_file(16 << 20);
+    for (rows, most_bytes) in [(0..ROWS, LONG.size()), (600_000..900_000, LONG.size() / 2)] {
+        let [(file, source), (unmerged, unmerged_source)] = [16 << 20, 0].map(distant_file);
         let scan = file.scan().rows(rows.clone());
         assert!(bytes_read(scan.clone()) <= most_bytes);
-        assert!(source.reads.load(SeqCst) <= 4);
+        bytes_read(unmerged.scan().rows(rows.clone()));
+        assert!(2 * source.reads.load(SeqCst) < unmerged_source.reads.load(SeqCst));
         assert_eq!(collect(scan), collect(long_file().scan().rows(rows)));
     }
 }
