@@ -1,5 +1,7 @@
 //! `vortex.constant` and `vortex.null`: one value in every row.
 
+use std::cell::RefCell;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray};
@@ -88,6 +90,32 @@ struct Constant {
     dtype: DType,
 }
 
+/// Arrays of this many rows are worth sharing, and small enough to keep.
+const SHARED_ROWS: RangeInclusive<usize> = 4096..=1 << 17;
+const SHARED_ARRAYS: usize = 4;
+
+/// The batches of a constant column are all alike, so each thread shares its last few arrays instead of writing more.
+fn shared(value: &[u8], rows: usize, target: &DataType, build: impl FnOnce() -> Result<ArrayRef>) -> Result<ArrayRef> {
+    thread_local!(static RECENT: RefCell<Vec<(Vec<u8>, ArrayRef)>> = const { RefCell::new(Vec::new()) });
+    if !SHARED_ROWS.contains(&rows)
+        || value.len() > 256
+        || !(target.is_primitive() || *target == text::view_type(target))
+    {
+        return build();
+    }
+    let fits =
+        |(known, array): &&(Vec<u8>, ArrayRef)| known == value && array.data_type() == target && array.len() >= rows;
+    if let Some(array) = RECENT.with_borrow(|recent| recent.iter().find(fits).map(|(_, array)| array.slice(0, rows))) {
+        return Ok(array);
+    }
+    let array = build()?;
+    RECENT.with_borrow_mut(|recent| {
+        recent.truncate(SHARED_ARRAYS - 1);
+        recent.insert(0, (value.to_vec(), array.clone()));
+    });
+    Ok(array)
+}
+
 impl Decoder for Constant {
     fn nulls(&self, rows: Rows) -> Result<Option<NullBuffer>> {
         charge(rows.len() / 8, 1)?;
@@ -108,17 +136,24 @@ impl Decoder for Constant {
     }
 
     fn build(&self, rows: Rows, target: &DataType) -> Result<Option<ArrayRef>> {
-        let one = match &self.value {
-            Value::Null if value_width(&self.dtype).is_none() => {
-                return assemble::null_array(target, rows.len()).map(Some);
+        let repeat = |one: ArrayRef| gather(&one, &PoolVec::filled(rows.len(), 0)?, None, target);
+        Ok(Some(match (&self.value, value_width(&self.dtype)) {
+            (Value::Null, None) => assemble::null_array(target, rows.len())?,
+            (Value::Number(number), Some(width)) if target.primitive_width() == Some(width) => {
+                shared(number, rows.len(), target, || {
+                    let mut values = PoolVec::new(rows.len() * width)?;
+                    self.fill(rows, &mut values)?;
+                    assemble::primitive(values.freeze(), None, target)
+                })?
             }
-            Value::Null | Value::Number(_) => return Ok(None),
-            Value::Bool(true) => return Ok(Some(Arc::new(BooleanArray::from(BooleanBuffer::new_set(rows.len()))))),
-            Value::Bool(false) => return Ok(Some(Arc::new(BooleanArray::from(BooleanBuffer::new_unset(rows.len()))))),
-            Value::Bytes(bytes) => text::from_slices(&[bytes], None, &text::view_type(target))?,
-            Value::List(list) => list.read(list.all(), assemble::value_type(target))?,
-        };
-        gather(&one, &PoolVec::filled(rows.len(), 0)?, None, target).map(Some)
+            (Value::Null | Value::Number(_), _) => return Ok(None),
+            (Value::Bool(true), _) => Arc::new(BooleanArray::from(BooleanBuffer::new_set(rows.len()))),
+            (Value::Bool(false), _) => Arc::new(BooleanArray::from(BooleanBuffer::new_unset(rows.len()))),
+            (Value::Bytes(bytes), _) => shared(bytes, rows.len(), target, || {
+                repeat(text::from_slices(&[bytes], None, &text::view_type(target))?)
+            })?,
+            (Value::List(list), _) => repeat(list.read(list.all(), assemble::value_type(target))?)?,
+        }))
     }
 
     fn retain(&self, _: usize, test: &Test, mask: &mut Mask) -> Result<bool> {
@@ -128,5 +163,32 @@ impl Decoder for Constant {
             mask.clear();
         }
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::{Float64Array, Int64Array, StringViewArray};
+    use vortical_dtype::PType;
+
+    use super::*;
+
+    #[test]
+    fn only_equal_constants_share_an_array() {
+        for (value, rows) in [(0, 5000), (0, 4500), (0, 6000), (7, 5000), (0, 5000)] {
+            let (word, float) = (value.to_string(), f64::from_bits(value as u64));
+            let cases: [(_, DType, ArrayRef); 3] = [
+                (Scalar::Int(value), PType::I64.into(), Arc::new(Int64Array::from(vec![value; rows]))),
+                (Scalar::F64(float), PType::F64.into(), Arc::new(Float64Array::from(vec![float; rows]))),
+                (
+                    Scalar::Bytes(word.clone().into()),
+                    DType::new(Kind::Utf8, false),
+                    Arc::new(StringViewArray::from(vec![word; rows])),
+                ),
+            ];
+            for (scalar, dtype, expected) in cases {
+                crate::check::assert_decodes(&array(scalar, &dtype, rows).unwrap(), &expected);
+            }
+        }
     }
 }
