@@ -14,7 +14,7 @@ use vortical_error::{Result, corrupt, ensure};
 use vortical_simd::dispatch;
 
 use crate::{
-    BLOCK_ROWS, Integer, Rows, Test, assemble, filter, gather, match_integer, match_width, match_word, plain,
+    BLOCK_ROWS, Integer, Rows, Scaling, Test, assemble, filter, gather, match_integer, match_width, match_word, plain,
     value_width,
 };
 
@@ -36,6 +36,12 @@ pub trait Decoder: Send + Sync {
 
     /// For integers: [`fill`](Self::fill) with `addend` added, wrapping, in one pass. Returns false to decline.
     fn fill_plus(&self, _rows: Rows, _addend: u64, _out: &mut [u8]) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// For 64-bit integers: [`fill`](Self::fill) of a range, as the bits of floats, in one pass. Returns false to
+    /// decline.
+    fn fill_scaled(&self, _rows: Range<usize>, _scaling: Scaling, _out: &mut [u64]) -> Result<bool> {
         Ok(false)
     }
 
@@ -218,6 +224,15 @@ impl Array {
             dispatch!(out.iter_mut().for_each(|value| *value = value.wrapping_add(T::from_bits(addend))));
             Ok(())
         }))
+    }
+
+    /// For 64-bit integers: [`fill`](Self::fill), with each value turned into the bits of a float.
+    pub fn fill_scaled(&self, rows: Rows, scaling: Scaling, out: &mut [u64]) -> Result<()> {
+        match rows {
+            _ if !self.check_output(rows, size_of_val(out))? => Ok(()),
+            Rows::Range(start, end) if self.decoder.fill_scaled(start..end, scaling, out)? => Ok(()),
+            _ => crate::scaling::fill_in_two_passes(self, rows, scaling, out),
+        }
     }
 
     #[inline]

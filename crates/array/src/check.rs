@@ -1,12 +1,14 @@
 //! Holds an encoding to the values it should give. For the tests of encodings, yours included.
 
 use arrow_array::UInt64Array;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use arrow_buffer::i256;
 use vortical_buffer::Mask;
 use vortical_dtype::Scalar;
 use vortical_error::Result;
 
-use crate::{Array, RangeSet, Rows, Selected, Test, float_key};
+use crate::{Array, RangeSet, Rows, Scaling, Selected, Test, float_key};
 
 /// Reads ranges and scattered rows of `array`, and filters its numbers, at every CPU level.
 ///
@@ -23,6 +25,13 @@ fn check_reads(array: &Array, expected: &dyn arrow_array::Array) -> Result<()> {
     for rows in [0..len, len / 7..len - len / 5, len / 2..len.min(len / 2 + 3)] {
         let read = array.read(rows.clone().into(), expected.data_type())?;
         assert_eq!(read.to_data(), expected.slice(rows.start, rows.len()).to_data(), "rows {rows:?}");
+    }
+    if let Some(integers) = expected.as_primitive_opt::<Int64Type>() {
+        let (scaling, first) = (Scaling { addend: -9i64 as u64, factors: [1e2, 1e-4] }, len / 7);
+        let mut floats = vec![0; len - first];
+        array.fill_scaled(Rows::Range(first, len), scaling, &mut floats)?;
+        let mut pairs = integers.iter().skip(first).zip(floats);
+        assert!(pairs.all(|(integer, float)| integer.is_none_or(|integer| scaling.any(integer as u64) == float)));
     }
     for step in [2, 13, 67, 1500] {
         let rows: Vec<_> = (len / 9..len).step_by(step).collect();

@@ -27,6 +27,7 @@ pub mod patches;
 pub mod plain;
 mod registry;
 mod rows;
+mod scaling;
 mod select;
 pub mod text;
 pub mod tokens;
@@ -43,6 +44,7 @@ pub use native::{Integer, integer_range, value_width};
 pub use node::{Child, Node};
 pub use registry::{NodeReader, Open, Registry};
 pub use rows::{BLOCK_ROWS, Rows, count_below};
+pub use scaling::{ROUNDER, Scaling};
 pub use select::Selected;
 pub use validity::Validity;
 

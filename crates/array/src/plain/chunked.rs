@@ -10,7 +10,7 @@ use vortical_dtype::{DType, PType};
 use vortical_error::{Result, corrupt, ensure};
 
 use super::primitive;
-use crate::{Array, Decoder, Node, NodeReader, Rows, Test, assemble, value_width};
+use crate::{Array, Decoder, Node, NodeReader, Rows, Scaling, Test, assemble, value_width};
 
 /// The array id.
 pub const ID: &str = "vortex.chunked";
@@ -83,6 +83,11 @@ impl Decoder for Chunked {
     fn fill(&self, rows: Rows, out: &mut [u8]) -> Result<()> {
         let width = out.len() / rows.len();
         self.for_each(rows, |chunk, rows, place| chunk.fill(rows, &mut out[place.start * width..place.end * width]))
+    }
+
+    fn fill_scaled(&self, rows: Range<usize>, scaling: Scaling, out: &mut [u64]) -> Result<bool> {
+        self.for_each(rows.into(), |chunk, rows, place| chunk.fill_scaled(rows, scaling, &mut out[place]))
+            .map(|()| true)
     }
 
     fn build(&self, rows: Rows, target: &DataType) -> Result<Option<ArrayRef>> {

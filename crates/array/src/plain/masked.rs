@@ -1,12 +1,14 @@
 //! `vortex.masked`: nulls laid over an array.
 
+use std::ops::Range;
+
 use arrow_array::ArrayRef;
 use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 use vortical_buffer::Mask;
 use vortical_error::Result;
 
-use crate::{Array, Decoder, Node, NodeReader, Rows, Test, Validity, assemble, gather, value_width};
+use crate::{Array, Decoder, Node, NodeReader, Rows, Scaling, Test, Validity, assemble, gather, value_width};
 
 /// The array id.
 pub const ID: &str = "vortex.masked";
@@ -47,6 +49,10 @@ impl Decoder for Masked {
 
     fn fill(&self, rows: Rows, out: &mut [u8]) -> Result<()> {
         self.values.fill(rows, out)
+    }
+
+    fn fill_scaled(&self, rows: Range<usize>, scaling: Scaling, out: &mut [u64]) -> Result<bool> {
+        self.values.fill_scaled(rows.into(), scaling, out).map(|()| true)
     }
 
     fn build(&self, rows: Rows, target: &DataType) -> Result<Option<ArrayRef>> {

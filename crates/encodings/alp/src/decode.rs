@@ -2,13 +2,13 @@
 
 use arrow_buffer::{NullBuffer, i256};
 use vortical_array::patches::Patches;
-use vortical_array::{Array, Decoder, Integer, NodeReader, RangeSet, Rows, Test, float_key, integer_range};
+use vortical_array::{Array, Decoder, Integer, NodeReader, RangeSet, Rows, Scaling, Test, float_key, integer_range};
 use vortical_buffer::Mask;
 use vortical_dtype::{DType, Kind, PType};
 use vortical_error::Result;
 use vortical_simd::dispatch;
 
-use crate::float::{ROUNDER, Scale, bits};
+use crate::float::{Scale, bits};
 use crate::{Exponents, Float, Metadata};
 
 /// Translating a range costs as much as decoding about this many rows.
@@ -55,21 +55,8 @@ impl<F: Float> Alp<F> {
     }
 }
 
-/// Decodes in place with a conversion that AVX2 has, which is exact below 2^51. Returns whether all were.
 #[inline(always)]
-fn decode_small<F: Float>(scale: Scale<F>, values: &mut [u64]) -> bool {
-    const EXPONENT: u64 = ROUNDER.to_bits() >> 52 << 52;
-    let mut stray = 0;
-    for value in values {
-        let sum = value.wrapping_add(ROUNDER.to_bits());
-        stray |= sum ^ EXPONENT;
-        *value = bytemuck::cast(scale.decode(bytemuck::cast(f64::from_bits(sum) - ROUNDER)));
-    }
-    stray >> 52 == 0
-}
-
-#[inline(always)]
-fn decode_any<F: Float>(scale: Scale<F>, values: &mut [F]) {
+fn convert<F: Float>(scale: Scale<F>, values: &mut [F]) {
     for value in values {
         *value = scale.decode(F::from_int(bytemuck::cast(*value)));
     }
@@ -81,16 +68,14 @@ impl<F: Float> Decoder for Alp<F> {
     }
 
     fn fill(&self, rows: Rows, out: &mut [u8]) -> Result<()> {
-        let mut small = size_of::<F>() == 8;
-        for (rows, place) in rows.blocks() {
-            let values: &mut [F] = &mut bytemuck::cast_slice_mut(out)[place];
-            if small {
+        // Only the factors of 64-bit floats have this size.
+        if let Ok(factors) = bytemuck::try_cast(self.scale.to_float) {
+            self.encoded.fill_scaled(rows, Scaling { addend: 0, factors }, bytemuck::cast_slice_mut(out))?;
+        } else {
+            for (rows, place) in rows.blocks() {
+                let values: &mut [F] = &mut bytemuck::cast_slice_mut(out)[place];
                 self.encoded.fill(rows, values)?;
-                small = dispatch!(decode_small(self.scale, bytemuck::cast_slice_mut(values)));
-            }
-            if !small {
-                self.encoded.fill(rows, values)?;
-                dispatch!(decode_any(self.scale, values));
+                dispatch!(convert(self.scale, values));
             }
         }
         self.patches.as_ref().map_or(Ok(()), |patches| patches.apply(rows, out))

@@ -3,10 +3,7 @@
 use std::ops::Mul;
 
 use bytemuck::Pod;
-use vortical_array::Integer;
-
-/// Adding this rounds a float below 2^51 to an integer, and leaves that integer in the low bits of the sum.
-pub(crate) const ROUNDER: f64 = (3u64 << 51) as f64;
+use vortical_array::{Integer, ROUNDER};
 
 /// A value is stored as the integer nearest to `value * 10^e / 10^f`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,7 +83,7 @@ impl Float for f64 {
 #[derive(Clone, Copy)]
 pub(crate) struct Scale<F> {
     to_int: [F; 2],
-    to_float: [F; 2],
+    pub(crate) to_float: [F; 2],
 }
 
 impl<F: Float> Scale<F> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use vortical_array::patches::{self, Patches};
-use vortical_array::{Array, Decoder, Node, NodeReader, Rows, Test, Validity, match_word};
+use vortical_array::{Array, Decoder, Node, NodeReader, Rows, Scaling, Test, Validity, match_word};
 use vortical_buffer::{Bytes, Mask};
 use vortical_dtype::PType;
 use vortical_error::Result;
@@ -129,17 +129,13 @@ impl BitPacked {
     fn unpack<T: Word>(&self, rows: Rows, addend: T, out: &mut [T]) -> Result<()> {
         // More rows than this are faster to pick from their unpacked block than to extract one by one.
         let few = 8 * size_of::<T>();
+        let add = move |value: T| value.plus(addend);
         match rows {
             _ if self.width == 0 => dispatch!(out.fill(addend)),
             Rows::Range(start, end) if end - start <= 2 => {
                 (start..end).zip(out).try_for_each(|(row, out)| self.extract(row, addend, out))?;
             }
-            Rows::Range(start, end) => {
-                let blocks = self.blocks(self.blocks_of(start..end))?;
-                for ((_, rows, place), packed) in block::split(rows, self.offset).zip(blocks) {
-                    unpack(packed, (rows.span().start + self.offset) % BLOCK, addend, &mut out[place]);
-                }
-            }
+            Rows::Range(start, end) => self.unpack_range(start..end, add, out)?,
             Rows::At(rows) => {
                 let (mut done, mut scratch) = (0, None);
                 while let rest @ &[row, ..] = &rows[done..] {
@@ -147,8 +143,7 @@ impl BitPacked {
                     if rest.get(few).is_some_and(|&later| later < block_end) {
                         let count = rest[..rest.len().min(BLOCK)].partition_point(|&row| row < block_end);
                         let Scratch(scratch) = scratch.get_or_insert_with(Scratch::new);
-                        self.blocks(self.blocks_of(row..row + 1))?
-                            .for_each(|packed| unpack(packed, 0, addend, scratch));
+                        self.blocks(self.blocks_of(row..row + 1))?.for_each(|packed| unpack(packed, 0, add, scratch));
                         block::pick(scratch, Rows::At(&rest[..count]), self.offset, &mut out[done..][..count]);
                         done += count;
                     } else {
@@ -157,6 +152,14 @@ impl BitPacked {
                     }
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn unpack_range<T: Word>(&self, rows: Range<usize>, map: impl Fn(T) -> T + Copy, out: &mut [T]) -> Result<()> {
+        let blocks = self.blocks(self.blocks_of(rows.clone()))?;
+        for ((_, rows, place), packed) in block::split(rows.into(), self.offset).zip(blocks) {
+            unpack(packed, (rows.span().start + self.offset) % BLOCK, map, &mut out[place]);
         }
         Ok(())
     }
@@ -232,6 +235,17 @@ impl Decoder for BitPacked {
                 patches.apply_with(rows, out, |value| value.wrapping_add(addend as T))?;
             }
         });
+        Ok(true)
+    }
+
+    fn fill_scaled(&self, rows: Range<usize>, scaling: Scaling, out: &mut [u64]) -> Result<bool> {
+        if self.width == 0 || rows.len() <= 2 || !scaling.is_small_up_to(low_bits(self.width)) {
+            return Ok(false);
+        }
+        self.unpack_range(rows.clone(), move |value| scaling.small(value), out)?;
+        if let Some(patches) = &self.patches {
+            patches.apply_with(rows.into(), out, |value| scaling.any(value))?;
+        }
         Ok(true)
     }
 

@@ -1,7 +1,9 @@
 //! `fastlanes.for`: integers as their distance from a reference value.
 
+use std::ops::Range;
+
 use arrow_buffer::NullBuffer;
-use vortical_array::{Array, Decoder, Node, NodeReader, RangeSet, Rows, Test, integer_range};
+use vortical_array::{Array, Decoder, Node, NodeReader, RangeSet, Rows, Scaling, Test, integer_range};
 use vortical_buffer::Mask;
 use vortical_dtype::{DType, Kind, PType, Scalar};
 use vortical_error::Result;
@@ -47,6 +49,11 @@ impl Decoder for Frame {
 
     fn fill_plus(&self, rows: Rows, addend: u64, out: &mut [u8]) -> Result<bool> {
         self.encoded.fill_plus(rows, self.reference.wrapping_add(addend), out).map(|()| true)
+    }
+
+    fn fill_scaled(&self, rows: Range<usize>, scaling: Scaling, out: &mut [u64]) -> Result<bool> {
+        let scaling = Scaling { addend: self.reference.wrapping_add(scaling.addend), ..scaling };
+        self.encoded.fill_scaled(rows.into(), scaling, out).map(|()| true)
     }
 
     /// Shifts the ranges around the circle of the type's values, so it is exact even where the sum wraps.

@@ -71,14 +71,14 @@ fn unpack_row<T: Word>(packed: &[PackedRow], index: usize) -> T::Row {
     row
 }
 
-/// Writes a block's values plus `addend`, from index `first` on, until `out` is full. The width is at least one bit.
-pub(crate) fn unpack<T: Word>(packed: &[PackedRow], first: usize, addend: T, out: &mut [T]) {
+/// Writes a block's values through `map`, from index `first` on, until `out` is full. The width is at least one bit.
+pub(crate) fn unpack<T: Word>(packed: &[PackedRow], first: usize, map: impl Fn(T) -> T, out: &mut [T]) {
     #[inline(always)]
-    fn kernel<T: Word>(packed: &[PackedRow], first: usize, addend: T, out: &mut [T]) {
+    fn kernel<T: Word>(packed: &[PackedRow], first: usize, map: impl Fn(T) -> T, out: &mut [T]) {
         let mask = low_bits::<T>(packed.len() as u32);
         let finish = |out: &mut [T], row: &[T]| {
             for (out, &value) in out.iter_mut().zip(row) {
-                *out = (value & mask).plus(addend);
+                *out = map(value & mask);
             }
         };
         let (skipped, mut index) = (first % T::LANES, first.next_multiple_of(T::LANES));
@@ -95,7 +95,7 @@ pub(crate) fn unpack<T: Word>(packed: &[PackedRow], first: usize, addend: T, out
             finish(tail, unpack_row::<T>(packed, index).as_ref());
         }
     }
-    dispatch!(kernel(packed, first, addend, out))
+    dispatch!(kernel(packed, first, map, out))
 }
 
 /// Sets the bit of each value of a block that is from `low` to `low + span`, counted modulo `2^width`. The width
