@@ -6,7 +6,7 @@ use std::str::FromStr;
 use vortical_dtype::Edition;
 use vortical_error::{Error, Result, invalid};
 
-use crate::price::PIECE_TOLL;
+use crate::price::{ALP_PIECE_TOLL, PIECE_TOLL};
 
 /// A way to compress an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,9 +174,10 @@ impl Context {
         Self { patches: false, ..self }
     }
 
-    /// The context below ALP, where pieces are free: converting the integers takes far longer than joining them.
+    /// The context below ALP, where pieces are cheap: other readers take far longer to convert the integers than to
+    /// join them.
     pub fn for_alp(self) -> Self {
-        Self { piece_toll: 0, ..self }
+        Self { piece_toll: ALP_PIECE_TOLL, ..self }
     }
 
     pub fn only(self, schemes: &[Scheme]) -> Self {

@@ -15,6 +15,8 @@ pub(crate) const NODE: usize = 40;
 
 /// The toll for each further piece of an array. Readers pay a fixed time per node, and some pay a lot.
 pub(crate) const PIECE_TOLL: usize = 200;
+/// The toll for a piece below ALP.
+pub(crate) const ALP_PIECE_TOLL: usize = 30;
 
 /// The bytes that a tree takes in a file.
 pub(crate) fn size(node: &Node) -> usize {
@@ -31,7 +33,7 @@ pub(crate) fn of(node: &Node) -> usize {
 pub(crate) fn with_piece_toll(node: &Node, toll: usize) -> usize {
     fn tolls(node: &Node, toll: usize) -> usize {
         let pieces = if node.id == Scheme::Chunked.id() { node.children.len() - 1 } else { 0 };
-        let below = if node.id == Scheme::Alp.id() { 0 } else { toll };
+        let below = if node.id == Scheme::Alp.id() { ALP_PIECE_TOLL } else { toll };
         pieces * toll + node.children.iter().map(|child| tolls(child, below)).sum::<usize>()
     }
     size(node) + tolls(node, toll)
