@@ -44,7 +44,7 @@ impl<'a> Selected<'a> {
     }
 
     /// Exactly the selected rows.
-    pub fn rows(&self) -> Rows<'_> {
+    fn rows(&self) -> Rows<'_> {
         if self.count == self.span.len() {
             return self.span;
         }

@@ -78,8 +78,7 @@ impl<C: Codes> TokenRows<C> {
             let (bytes, lengths) = self.expand(Rows::At(&mask.positions(start)))?;
             let mut passing = Mask::new(lengths.len(), true);
             retain_text(&bytes, &lengths, test, &mut passing);
-            let mut rows = 0..;
-            mask.retain(|_| rows.next().is_some_and(|row| passing.get(row)));
+            mask.keep_ranks(&passing.into());
         } else {
             let (bytes, lengths) = self.expand(Rows::Range(start, start + mask.len()))?;
             retain_text(&bytes, &lengths, test, mask);

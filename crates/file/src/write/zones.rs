@@ -126,7 +126,7 @@ fn whole_characters(prefix: &[u8]) -> &str {
     prefix.utf8_chunks().next().map_or("", |chunk| chunk.valid())
 }
 
-/// A value no longer than `prefix` that is above all that start with it, if there is one.
+/// A value of at most the length of `prefix` that is above all that start with it, if there is one.
 fn above(prefix: &[u8], is_text: bool) -> Option<Vec<u8>> {
     if !is_text {
         let last = prefix.iter().rposition(|&byte| byte < u8::MAX)?;
