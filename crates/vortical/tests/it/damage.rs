@@ -68,9 +68,13 @@ fn a_file_cut_at_any_length_does_not_open() {
 }
 
 #[test]
-#[ignore = "takes minutes, even in a release build"]
 fn every_bit_of_the_samples_and_of_other_writers_files() {
-    let changes = |_, byte: u8| (0..8).map(|bit| byte ^ 1 << bit).chain([0, 0xff]).filter(|&new| new != byte).collect();
+    // All bytes take minutes even when optimised, so a debug build picks some.
+    let step = if cfg!(debug_assertions) { 101 } else { 1 };
+    let changes = |at: usize, byte: u8| {
+        let all = (0..8).map(|bit| byte ^ 1 << bit).chain([0, 0xff]);
+        all.filter(|&new| new != byte && at.is_multiple_of(step)).collect()
+    };
     for sample in samples() {
         damage_every_byte(&sample.write(true), Some(&sample.table), changes);
         damage_every_byte(&sample.write(false), Some(&sample.table), changes);
@@ -80,13 +84,15 @@ fn every_bit_of_the_samples_and_of_other_writers_files() {
     }
 }
 
+/// The files stay in the target folder, where the fuzzer starts from them.
 #[test]
-#[ignore = "only writes files for the fuzzer to start from"]
-fn seed_the_fuzzer() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fuzz/corpus/scan");
+fn the_samples_read_back_from_disk_without_checksums() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("samples");
     std::fs::create_dir_all(&folder).unwrap();
-    for (index, bytes) in samples().iter().map(|sample| sample.write(false)).chain(test_files()).enumerate() {
-        std::fs::write(folder.join(format!("seed-{index}")), bytes).unwrap();
+    for (index, sample) in samples().iter().enumerate() {
+        let path = folder.join(format!("{index}.vortex"));
+        std::fs::write(&path, sample.write(false)).unwrap();
+        assert!(exercise(&std::fs::read(path).unwrap(), Some(&sample.table), true), "sample {index}");
     }
 }
 

@@ -135,10 +135,10 @@ fn every_driver_gives_the_same_rows() {
 
 #[test]
 fn reads_overlap_up_to_their_limit_and_happen_once() {
-    let (file, source) = distant_file(0);
+    let (file, source) = distant_file(16 << 20);
     assert!(bytes_read(file.scan().threads(1).batch_size(20_000).concurrent_reads(12)) < LONG.size() * 11 / 10);
     assert!((2..=12).contains(&source.most_in_flight.load(SeqCst)));
-    let (file, source) = distant_file(0);
+    let (file, source) = distant_file(16 << 20);
     bytes_read(file.scan().threads(4).concurrent_reads(1));
     assert_eq!(source.most_in_flight.load(SeqCst), 1);
 }
